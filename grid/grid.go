@@ -1,0 +1,74 @@
+package grid
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gohpl/gohpl/comm"
+)
+
+// Order says how ranks fill a grid. The values are HPL.dat's PMAP codes.
+type Order uint8
+
+// The orders in which ranks 0, 1, 2, … take their places.
+const (
+	RowMajor    Order = iota // along the first process row, then the second
+	ColumnMajor              // down the first process column, then the second
+)
+
+// A Position is one place in a P×Q grid.
+type Position struct {
+	P, Q     int // process rows and columns in the grid
+	Row, Col int // this place
+}
+
+// Position returns the place of a rank below p·q.
+func (o Order) Position(rank, p, q int) Position {
+	if o == ColumnMajor {
+		return Position{P: p, Q: q, Row: rank % p, Col: rank / p}
+	}
+	return Position{P: p, Q: q, Row: rank / q, Col: rank % q}
+}
+
+// Axes returns this place's view of the rows and columns of a matrix that is
+// distributed in nb×nb blocks.
+func (p Position) Axes(nb int) (rows, cols Axis) {
+	return Axis{Block: nb, Procs: p.P, Proc: p.Row}, Axis{Block: nb, Procs: p.Q, Proc: p.Col}
+}
+
+// A Grid is one rank's handle on a P×Q grid of ranks.
+type Grid struct {
+	Position
+	All     *comm.Comm // the P·Q ranks, numbered as in the parent communicator
+	RowComm *comm.Comm // this process row; a rank's number is its column
+	ColComm *comm.Comm // this process column; a rank's number is its row
+}
+
+// New arranges the first p·q ranks of c in a grid. Every rank of c must call
+// it with the same arguments. Ranks beyond p·q get a nil Grid and no error.
+func New(ctx context.Context, c *comm.Comm, p, q int, order Order) (*Grid, error) {
+	switch {
+	case p < 1 || q < 1:
+		return nil, fmt.Errorf("grid: a %d×%d grid has no ranks", p, q)
+	case p > c.Size()/q:
+		return nil, fmt.Errorf("grid: a %d×%d grid does not fit in %d ranks", p, q, c.Size())
+	case order > ColumnMajor:
+		return nil, fmt.Errorf("grid: unknown order %d", order)
+	}
+	color := 0
+	if c.Rank() >= p*q {
+		color = -1
+	}
+	all, err := c.Split(ctx, color, c.Rank())
+	if err != nil || all == nil {
+		return nil, err
+	}
+	g := &Grid{Position: order.Position(all.Rank(), p, q), All: all}
+	if g.RowComm, err = all.Split(ctx, g.Row, g.Col); err != nil {
+		return nil, err
+	}
+	if g.ColComm, err = all.Split(ctx, g.Col, g.Row); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
