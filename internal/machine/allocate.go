@@ -1,0 +1,56 @@
+package machine
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+)
+
+// hugePage is the size of a transparent huge page with 4 KiB base pages.
+const hugePage = 2 << 20
+
+// Memory is a block outside the Go heap: the collector neither scans it nor
+// counts it toward its next cycle, and Free returns it to the system at once.
+type Memory struct {
+	mapping []byte
+	floats  []float64
+}
+
+// Allocate maps room for that many float64s. The block is zero and
+// page-aligned, with huge pages advised. It is untouched, so each page lands on
+// the NUMA node of the thread that first writes it.
+func Allocate(floats int) (*Memory, error) {
+	if floats < 0 || floats > (math.MaxInt-hugePage)/8 {
+		return nil, fmt.Errorf("cannot allocate %d float64s", floats)
+	}
+	if floats == 0 {
+		return &Memory{}, nil
+	}
+	size, slack := floats*8, 0
+	if size >= hugePage {
+		slack = hugePage // to start on a huge page's boundary
+	}
+	mapping, err := mapPages(size + slack)
+	if err != nil {
+		return nil, fmt.Errorf("cannot allocate %d bytes: %w", size, err)
+	}
+	skip := 0
+	if slack > 0 {
+		skip = int(-uintptr(unsafe.Pointer(&mapping[0])) % hugePage)
+		adviseHugePages(mapping[skip : skip+size])
+	}
+	return &Memory{mapping, unsafe.Slice((*float64)(unsafe.Pointer(&mapping[skip])), floats)}, nil
+}
+
+// Floats returns the block. It must not be used after Free.
+func (m *Memory) Floats() []float64 { return m.floats }
+
+// Free unmaps the block. Further calls do nothing.
+func (m *Memory) Free() error {
+	mapping := m.mapping
+	*m = Memory{}
+	if mapping == nil {
+		return nil
+	}
+	return unmapPages(mapping)
+}

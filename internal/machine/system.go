@@ -1,0 +1,54 @@
+package machine
+
+import (
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// System is a view of one host's /proc and /sys.
+type System struct {
+	root fs.FS
+	// native, set only for the running host, lets system calls answer where
+	// the tree cannot.
+	native bool
+}
+
+// Local returns the host that this process runs on.
+func Local() System { return System{root: os.DirFS("/"), native: true} }
+
+// FromFS returns the Linux host whose root directory is root.
+func FromFS(root fs.FS) System { return System{root: root} }
+
+// text returns a file's trimmed content, or "" if it cannot be read.
+func (s System) text(name string) string {
+	b, err := fs.ReadFile(s.root, name)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(b))
+}
+
+// number reads a file that holds one integer.
+func (s System) number(name string) (int64, bool) {
+	n, err := strconv.ParseInt(s.text(name), 10, 64)
+	return n, err == nil
+}
+
+// glob lists the names that match a pattern, which must be well formed.
+func (s System) glob(pattern string) []string {
+	names, _ := fs.Glob(s.root, pattern)
+	return names
+}
+
+// keyed returns the integer after key in text made of "key value" lines.
+func keyed(text, key string) (int64, bool) {
+	for line := range strings.Lines(text) {
+		if f := strings.Fields(line); len(f) >= 2 && f[0] == key {
+			n, err := strconv.ParseInt(f[1], 10, 64)
+			return n, err == nil
+		}
+	}
+	return 0, false
+}
