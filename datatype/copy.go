@@ -1,0 +1,47 @@
+package datatype
+
+// Copy copies all of src's elements to the first elements of dst, straight
+// from one layout to the other, and returns the number of bytes. If dst does
+// not [Buffer.Accept] src's signature, it returns that error and writes
+// nothing.
+//
+// The two may share memory if they are the same buffer, have no byte in common
+// or are both contiguous. Otherwise the values that dst gets are unspecified.
+func Copy(dst, src Buffer) (int, error) {
+	if dst.typ == nil && src.typ == nil && dst.basic == src.basic && src.size <= dst.size {
+		to, _ := dst.Bytes()
+		from, _ := src.Bytes()
+		return copy(to, from), nil
+	}
+	if err := dst.Accept(src.Signature()); err != nil {
+		return 0, err
+	}
+	to, from := dst.Cursor(), src.Cursor()
+	return to.CopyFrom(&from, src.size), nil
+}
+
+// CopyFrom copies up to limit bytes from src's next data to c's, straight from
+// one layout to the other. It moves both cursors and returns the number of
+// bytes. It is the resumable form of [Copy], and like [Cursor.Unpack] it leaves
+// the check of the signature to [Buffer.Accept].
+func (c *Cursor) CopyFrom(src *Cursor, limit int) int {
+	total := min(limit, c.Remaining(), src.Remaining())
+	if total <= 0 {
+		return 0
+	}
+	if _, ok := src.buf.Bytes(); ok {
+		return c.Unpack(src.Next(total))
+	}
+	if _, ok := c.buf.Bytes(); ok {
+		return src.Pack(c.Next(total))
+	}
+	_, toMem := c.buf.open()
+	_, fromMem := src.buf.open()
+	for left := total; left > 0; {
+		from, n := src.advance(min(left, c.peek()))
+		to, _ := c.advance(n)
+		copy(toMem[to:to+n], fromMem[from:from+n])
+		left -= n
+	}
+	return total
+}
