@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+)
+
+// How long a rank's function may take to return once its context is cancelled.
+const (
+	// faultGrace leaves time to tear the job down within 5 s of a fault.
+	faultGrace = 2 * time.Second
+	// interruptGrace stays below the 30 s between Slurm's SIGTERM and SIGKILL.
+	interruptGrace = 10 * time.Second
+)
+
+// grace is how long ranks get to return from a job that ends for cause.
+func grace(cause error) time.Duration {
+	if isFault(cause) {
+		return faultGrace
+	}
+	return interruptGrace
+}
+
+func isFault(err error) bool {
+	_, ok := errors.AsType[*RankError](err)
+	return ok
+}
+
+// watchSignals returns a context that SIGINT or SIGTERM cancels with the cause
+// ErrInterrupted. A later signal has its usual effect again, but not at once:
+// launchers and shells often deliver the first one twice.
+func watchSignals(parent context.Context) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	stopped, gone := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(gone)
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+			cancel(ErrInterrupted)
+			within(2*time.Second, stopped)
+		case <-stopped:
+		}
+	}()
+	return ctx, func() {
+		close(stopped)
+		<-gone
+		cancel(nil)
+	}
+}
+
+// within waits at most d for done, and reports whether it came.
+func within(d time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}
+
+// awaitRanks waits for done, but once ctx is cancelled only for the grace that
+// its cause allows. It reports whether done came.
+func awaitRanks(ctx context.Context, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return within(grace(context.Cause(ctx)), done)
+	}
+}
+
+// isEcho reports whether a rank's error only passes on that the job is ending
+// for cause, which may be nil, or that its communicator has failed.
+func isEcho(err, cause error) bool {
+	if _, ok := errors.AsType[*comm.RankError](err); ok {
+		return true
+	}
+	return cause != nil && (errors.Is(err, cause) || errors.Is(err, context.Canceled))
+}
+
+// verdict is Run's error for a job that ended for cause, where rank 0's function
+// returned own. When all ranks fail alike, chance decides which is first, so an
+// error that rank 0 found for itself takes the place of another rank's.
+func verdict(cause, own error) error {
+	switch {
+	case own == nil || isEcho(own, cause) && !blames(cause, own):
+		return cause
+	case isFault(cause):
+		return own
+	}
+	return errors.Join(cause, own)
+}
+
+// blames reports whether cause is the fault that rank 0 raised by returning own.
+func blames(cause, own error) bool {
+	fault, ok := errors.AsType[*RankError](cause)
+	return ok && fault.Rank == 0 && errors.Is(fault.Err, own)
+}

@@ -1,0 +1,100 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/comm/shm"
+	"github.com/gohpl/gohpl/internal/machine"
+)
+
+// runGoroutines runs a job whose ranks are goroutines of this process.
+func runGoroutines(ctx context.Context, o Options, f rankFunc) error {
+	host := hostname()
+	hosts := slices.Repeat([]string{host}, o.Ranks)
+	cores := splitCores(sequence(0, o.Ranks), slices.Repeat([]machine.Claim{machine.LocalClaim()}, o.Ranks))
+	for _, warning := range cores.plan.Warnings(host) {
+		o.Warn(warning)
+	}
+
+	var ranks []*Rank
+	abort := func(cause error) {
+		for _, r := range ranks {
+			r.Comm.Abort(cause)
+		}
+	}
+	for i, transport := range shm.New(o.Ranks) {
+		c, err := comm.New(comm.Config{
+			Rank: i, Size: o.Ranks,
+			Transports: []comm.Transport{transport},
+			Spin:       !cores.plan.Oversubscribed,
+		})
+		if err != nil {
+			abort(err)
+			return err
+		}
+		ranks = append(ranks, &Rank{
+			Comm: c, CPUs: cores.plan.CPUs[i],
+			Host: host, Hosts: hosts, Transport: string(Shared), cores: cores,
+		})
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	rankZero := make(chan error, 1)
+	var running sync.WaitGroup
+	for i, r := range ranks {
+		running.Go(func() {
+			call(ctx, f, r, func(err error) {
+				if i == 0 {
+					rankZero <- err
+				}
+				if err == nil {
+					err = r.Comm.Close(ctx)
+				}
+				if err != nil {
+					cancel(culprit(err, i, hosts))
+					r.Comm.Abort(context.Cause(ctx))
+				}
+			})
+		})
+	}
+	done := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(done)
+	}()
+	finished := awaitRanks(ctx, done)
+
+	cause := context.Cause(ctx)
+	if !finished {
+		abort(cause)
+	}
+	select {
+	case own := <-rankZero:
+		return verdict(cause, own)
+	default:
+		return cause
+	}
+}
+
+// culprit returns the fault behind an error that the given rank met. That is its
+// own, unless its communicator only told it of another rank's failure.
+func culprit(err error, rank int, hosts []string) *RankError {
+	if told, ok := errors.AsType[*comm.RankError](err); ok && told.Rank != rank && told.Rank >= 0 && told.Rank < len(hosts) {
+		rank, err = told.Rank, told.Err
+	}
+	return &RankError{Rank: rank, Host: hosts[rank], Err: err}
+}
+
+// sequence returns n consecutive numbers.
+func sequence(first, n int) []int {
+	s := make([]int, n)
+	for i := range s {
+		s[i] = first + i
+	}
+	return s
+}

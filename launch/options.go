@@ -1,0 +1,93 @@
+package launch
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// A Transport says how ranks talk, and with that how they are started.
+type Transport string
+
+// The transports that a caller can ask for.
+const (
+	// Auto is Shared without a launcher. Under a launcher it is MPI in a build
+	// with -tags mpi, and otherwise, as with a hostfile, a mapped segment within
+	// each host and TCP between hosts.
+	Auto Transport = ""
+	// Shared is shared memory alone: goroutines of one process, or, under a
+	// launcher or with a hostfile, a mapped segment on the job's only host.
+	Shared Transport = "shm"
+	// TCP is TCP alone. Without a launcher or a hostfile the calling process
+	// becomes rank 0 and starts the other ranks as copies of itself.
+	TCP Transport = "tcp"
+	// MPI is the MPI library that a build with -tags mpi was linked with.
+	MPI Transport = "mpi"
+)
+
+// ParseTransport returns the transport that has the given name. It refuses
+// "mpi" in a build that lacks it.
+func ParseTransport(name string) (Transport, error) {
+	switch t := Transport(name); t {
+	case Auto, Shared, TCP:
+		return t, nil
+	case MPI:
+		if !haveMPI {
+			return Auto, fmt.Errorf("this build has no MPI transport: build with CC=mpicc go build -tags mpi")
+		}
+		return t, nil
+	}
+	return Auto, fmt.Errorf("unknown transport %q: want shm, tcp or mpi", name)
+}
+
+// DefaultTimeout is the Timeout of Options that give none.
+const DefaultTimeout = 60 * time.Second
+
+// Options say how to start or join a job. The zero value runs one rank, or joins
+// the job of the launcher that started the process.
+type Options struct {
+	// Ranks is how many ranks to start where neither a launcher nor a list of
+	// hosts fixes their number. Zero means one.
+	Ranks int
+	// Transport says how ranks talk.
+	Transport Transport
+
+	// Hostfile names a file of hosts on which to start ranks over ssh; see
+	// [ReadHostfile]. Hosts gives such a list directly. Set at most one.
+	Hostfile string
+	Hosts    []Host
+	// SSH is the command that reaches a host, with its options. The default is
+	// the words of $GOHPL_SSH, or else "ssh".
+	SSH []string
+
+	// Args are the arguments, without the program's name, of the processes that
+	// Run starts. Nil means this process's own.
+	Args []string
+	// Stdout receives the standard output of the processes that Run starts; nil
+	// means os.Stdout. When it is set, every rank is such a process, and the
+	// caller only supervises them. It can then run several jobs at once.
+	Stdout io.Writer
+	// Stderr receives their standard error, and the reason for a job's failure
+	// under a launcher. Nil means os.Stderr.
+	Stderr io.Writer
+
+	// Timeout is how long a rank may miss its heartbeats before the job fails.
+	// It never limits the wait for a message. Zero means DefaultTimeout.
+	Timeout time.Duration
+	// Interface limits TCP to network interfaces, given by name ("ib0") or by
+	// subnet ("10.1.0.0/16"). The default is the fastest that connects.
+	Interface string
+	// Ports is the range of TCP ports to listen on, as "20000-20100". Each rank
+	// on a host needs two. The default is any free port.
+	Ports string
+	// Version names the program's version. Ranks whose versions differ refuse
+	// each other.
+	Version string
+	// Threads is the number of threads that each rank will compute on, if that
+	// may exceed its cores. Run keeps GOMAXPROCS above it.
+	Threads int
+
+	// Warn receives warnings about the job, on rank 0 only and before the rank's
+	// function starts. Nil prints them to Stderr.
+	Warn func(message string)
+}
