@@ -1,0 +1,128 @@
+package report
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/gohpl/gohpl/internal/linpack"
+)
+
+// maxLine bounds one line of input. A record of 10,000 hosts takes about 3 MB.
+const maxLine = 64 << 20
+
+// Results are the tests found in one input.
+type Results struct {
+	// Records are in the input's order. Those from HPL's text have Schema 0,
+	// and only what a row and its residual line say.
+	Records []linpack.Record
+	// Warnings name the lines that were skipped, or taken with a doubt.
+	Warnings []string
+}
+
+// ReadFile is [Read] on a file.
+func ReadFile(path string) (Results, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Results{}, err
+	}
+	defer file.Close()
+	return Read(path, file)
+}
+
+// Decode returns r as UTF-8, minding a byte-order mark.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Read reads JSON Lines, HPL's text, or a mixture such as a batch log. A line
+// that a crash cut short is skipped with a warning; a damaged record or a newer
+// schema is an error. An input without tests is not. Messages start with name.
+func Read(name string, r io.Reader) (Results, error) {
+	in := reader{name: name}
+	lines := bufio.NewScanner(Decode(r))
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		in.line++
+		// Joined files have byte-order marks inside, and crashes leave NULs.
+		line := strings.TrimSpace(strings.Trim(lines.Text(), "\ufeff\x00"))
+		switch {
+		case line == "":
+		case strings.HasPrefix(line, `{`) && strings.Contains(line, `"schema"`):
+			if err := in.jsonLine(line); err != nil {
+				return Results{}, fmt.Errorf("%s:%d: %w", name, in.line, err)
+			}
+		case !in.textLine(line):
+			in.other(line)
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return Results{}, fmt.Errorf("%s:%d: the line is longer than %s", name, in.line+1, Bytes(maxLine))
+	} else if err != nil {
+		return Results{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return in.finish()
+}
+
+// reader is the state of one Read.
+type reader struct {
+	Results
+	name string
+	line int
+	text textState
+	// The first line that belongs to neither format, and how many there are.
+	stray      string
+	strayLine  int
+	strayCount int
+}
+
+func (in *reader) warn(line int, format string, args ...any) {
+	in.Warnings = append(in.Warnings, fmt.Sprintf("%s:%d: ", in.name, line)+fmt.Sprintf(format, args...))
+}
+
+func (in *reader) other(line string) {
+	if in.strayCount++; in.strayCount == 1 {
+		in.stray, in.strayLine = line, in.line
+	}
+}
+
+func (in *reader) finish() (Results, error) {
+	in.closeRow()
+	// HPL's text is full of other lines, but JSON Lines has none.
+	if in.strayCount > 0 && !in.text.seen {
+		looksJSON := strings.ContainsAny(in.stray[:1], "{[")
+		switch {
+		case in.strayCount == 1 && strings.HasPrefix(recordStart, in.stray) && in.strayLine == in.line:
+			in.warn(in.strayLine, tornWarning)
+		case len(in.Records) == 0 && looksJSON:
+			return Results{}, fmt.Errorf(`%s:%d: expected one whole record a line, with a "schema" key (jq -c writes that form)`,
+				in.name, in.strayLine)
+		case len(in.Records) > 0:
+			in.warn(in.strayLine, "skipped %s without a record, the first here: %.40q", Count(in.strayCount, "line"), in.stray)
+		}
+	}
+	in.dropEchoes()
+	return in.Results, nil
+}
+
+// dropEchoes removes the rows of tests that the input also has as JSON, as a
+// log of "gohpl -json /dev/stdout" does.
+func (in *reader) dropEchoes() {
+	key := func(r *linpack.Record) string {
+		return fmt.Sprintf("%s %d %d %d %d %.4e", r.Variant, r.N, r.NB, r.P, r.Q, r.Gflops)
+	}
+	asJSON := map[string]bool{}
+	for i := range in.Records {
+		if r := &in.Records[i]; r.Schema > 0 {
+			asJSON[key(r)] = true
+		}
+	}
+	in.Records = slices.DeleteFunc(in.Records, func(r linpack.Record) bool { return r.Schema == 0 && asJSON[key(&r)] })
+}

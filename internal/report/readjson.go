@@ -1,0 +1,97 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gohpl/gohpl/internal/linpack"
+)
+
+const tornWarning = "skipped a record that is cut short"
+
+// recordStart is how gohpl begins every record. Quotes inside a string are
+// escaped, so it can stand nowhere else.
+const recordStart = `{"schema"`
+
+// jsonLine reads the records on a line. There are several where something was
+// appended to a file that lacked its final newline, or had a torn last line.
+func (in *reader) jsonLine(line string) error {
+	for i, part := range strings.Split(line, recordStart) {
+		if i > 0 {
+			part = recordStart + part
+		}
+		if err := in.jsonValues(strings.TrimRight(part, "\ufeff\x00")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *reader) jsonValues(line string) error {
+	values := json.NewDecoder(strings.NewReader(line))
+	for {
+		var raw json.RawMessage
+		switch err := values.Decode(&raw); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			// Not only the last line: a later run may have appended since.
+			in.warn(in.line, tornWarning)
+			return nil
+		case err != nil:
+			return fmt.Errorf("damaged record: %w", err)
+		}
+		record, err := parseRecord(raw)
+		if err != nil {
+			return err
+		}
+		in.closeRow()
+		in.Records = append(in.Records, record)
+	}
+}
+
+func parseRecord(raw json.RawMessage) (linpack.Record, error) {
+	// The schema comes first, since a newer one may change any other key's type.
+	var r linpack.Record
+	var keys map[string]json.RawMessage
+	if json.Unmarshal(raw, &keys) != nil || json.Unmarshal(keys["schema"], &r.Schema) != nil || r.Schema < 1 {
+		return r, fmt.Errorf(`"schema" must be a positive integer, not %.40q`, keys["schema"])
+	}
+	if r.Schema > linpack.Schema {
+		return r, fmt.Errorf("the record has schema %d, and this gohpl reads up to schema %d: use a newer gohpl",
+			r.Schema, linpack.Schema)
+	}
+	for _, key := range []string{"n", "nb", "p", "q", "status", "seconds", "gflops"} {
+		if value, ok := keys[key]; !ok || string(value) == "null" {
+			return r, fmt.Errorf("the record lacks %q", key)
+		}
+	}
+	if err := json.Unmarshal(raw, &r); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return r, fmt.Errorf("%q cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Params."), wrong.Value)
+		}
+		return r, err
+	}
+	if !slices.Contains(standing, r.Status) {
+		return r, fmt.Errorf("unknown status %.40q", r.Status)
+	}
+	return r, checkFigures(&r)
+}
+
+// maxFigure is far above any time or rate, and keeps sums of them finite.
+const maxFigure = 1e30
+
+// checkFigures refuses a test that no run can have produced.
+func checkFigures(r *linpack.Record) error {
+	if r.N < 0 || r.NB < 1 || r.P < 1 || r.Q < 1 {
+		return fmt.Errorf("N=%d, NB=%d on a %s grid is not a possible test", r.N, r.NB, Grid(r))
+	}
+	if !(r.Seconds >= 0 && r.Seconds < maxFigure && r.Gflops >= 0 && r.Gflops < maxFigure) {
+		return fmt.Errorf("%g Gflops in %g s is not a possible result", r.Gflops, r.Seconds)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package report
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gohpl/gohpl/internal/linpack"
+)
+
+// A launcher or a log may put a tag before any line, so none of these is
+// anchored at its start.
+var (
+	// rowStart finds a T/V code. Vendors' builds shorten it, so its fields are
+	// not parsed.
+	rowStart     = regexp.MustCompile(`(?:^|[\s:>\]])(W[RC]\d\w*)(\s.*|$)`)
+	residualLine = regexp.MustCompile(`\|\|Ax-b\|\|_oo\s*/.*=\s*(\S+)\s+\.+\s+(PASSED|FAILED)`)
+	timeLine     = regexp.MustCompile(`HPL_pdgesv\(\) (start|end) time\s+(.*)`)
+)
+
+// textState follows HPL's text from line to line.
+type textState struct {
+	seen    bool // some line was HPL's
+	checked bool // the run said that it checks its results
+	openRow int  // the line of the last record's row, while more of that test may follow; or 0
+}
+
+// textLine reads a line of HPL's text, and reports whether it was one.
+func (in *reader) textLine(line string) bool {
+	line = strings.Join(strings.Fields(line), " ") // any kind of space
+	if m := rowStart.FindStringSubmatch(line); m != nil {
+		in.closeRow()
+		in.row(m[1], strings.Fields(m[2]))
+	} else if m := residualLine.FindStringSubmatch(line); m != nil {
+		in.residual(m[1], m[2] == "PASSED")
+	} else if m := timeLine.FindStringSubmatch(line); m != nil {
+		in.stamp(m[1] == "start", m[2])
+	} else if strings.Contains(line, "HPLinpack") {
+		in.closeRow()
+		in.text.checked = false
+	} else if strings.Contains(line, "matrix A is randomly generated") {
+		in.text.checked = true
+	} else if strings.Contains(line, linpack.NoMemory) {
+		in.warn(in.line, "a test was skipped for lack of memory")
+	} else {
+		return false
+	}
+	in.text.seen = true
+	return true
+}
+
+// row reads N, NB, P, Q, seconds and Gflops. Vendors add columns after those.
+func (in *reader) row(variant string, fields []string) {
+	r, err := parseRow(variant, fields)
+	if err != nil {
+		in.warn(in.line, "skipped a result row: %v", err)
+		return
+	}
+	// The time has two decimals and the rate five digits, so for a short test
+	// the rate tells the time better, unless the two disagree.
+	if derived := linpack.Flops(r.N) / 1e9 / r.Gflops; r.Seconds < 100 && derived > r.Seconds-0.011 && derived < r.Seconds+0.011 {
+		r.Seconds = derived
+	}
+	in.Records = append(in.Records, r)
+	in.text.openRow = in.line
+}
+
+// wholeRate matches Gflops up to the end of its exponent. Without that, a row
+// cut short at 3.81 would pass for one that read 3.8148e+01.
+var wholeRate = regexp.MustCompile(`[eE][-+]\d\d+$`)
+
+func parseRow(variant string, fields []string) (linpack.Record, error) {
+	r := linpack.Record{Variant: variant, Status: linpack.Unchecked}
+	if len(fields) < 6 || !wholeRate.MatchString(fields[5]) {
+		return r, errors.New("it is cut short, or its Gflops lack an exponent")
+	}
+	var errs [6]error
+	for i, into := range []*int{&r.N, &r.NB, &r.P, &r.Q} {
+		*into, errs[i] = strconv.Atoi(fields[i])
+	}
+	r.Seconds, errs[4] = strconv.ParseFloat(fields[4], 64)
+	r.Gflops, errs[5] = strconv.ParseFloat(fields[5], 64)
+	for i, err := range errs {
+		if err != nil {
+			return r, errors.New(strconv.Quote(fields[i]) + " is not a number")
+		}
+	}
+	return r, checkFigures(&r)
+}
+
+// open returns the record whose row was read last, or nil if it is complete.
+func (in *reader) open() *linpack.Record {
+	if in.text.openRow == 0 {
+		return nil
+	}
+	return &in.Records[len(in.Records)-1]
+}
+
+// residual reads a verdict. HPL 1.0 printed three for a test; all must pass.
+func (in *reader) residual(value string, passed bool) {
+	r := in.open()
+	if r == nil || r.Status == linpack.Failed {
+		return
+	}
+	r.Status = linpack.Failed
+	if passed {
+		r.Status = linpack.Passed
+	}
+	x, err := strconv.ParseFloat(value, 64)
+	if err != nil { // C's "-nan"
+		x = math.NaN()
+	}
+	r.Residual = linpack.Float(x)
+}
+
+// stamp reads a time. HPL prints no zone, so it is taken as local.
+func (in *reader) stamp(start bool, text string) {
+	r := in.open()
+	at, err := time.ParseInLocation(time.ANSIC, text, time.Local)
+	switch {
+	case r == nil || err != nil:
+	case start:
+		r.Start = at
+	default:
+		r.End = at
+	}
+}
+
+// closeRow ends the open test.
+func (in *reader) closeRow() {
+	if r := in.open(); r != nil && in.text.checked && r.Status == linpack.Unchecked {
+		in.warn(in.text.openRow, "the residual check of this row is missing; it counts as unchecked")
+	}
+	in.text.openRow = 0
+}
