@@ -1,0 +1,12 @@
+//go:build !mpi
+
+package mpi
+
+import "errors"
+
+// Available reports whether this program was built with MPI.
+const Available = false
+
+func start(Options) (*Job, error) {
+	return nil, errors.New("this program was built without MPI: build it with `CC=mpicc go build -tags mpi`")
+}

@@ -1,0 +1,114 @@
+//go:build mpi
+
+package mpi
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+)
+
+const (
+	// beatsPerTimeout is how many heartbeats in a row a rank must miss.
+	beatsPerTimeout = 10
+	// maxNotice bounds a heartbeat, which holds a host name, and a failure,
+	// which holds a rank and a text. Every MPI sends this much eagerly.
+	maxNotice = 1000
+	// announcePatience is how long a failing rank tries to tell the others.
+	announcePatience = time.Second
+)
+
+// control is the state of the heartbeats and of failure notices.
+//
+// A launcher notices a rank that dies, but not one that is frozen or cut off. So
+// the ranks form a ring, in which each sends heartbeats to the next.
+type control struct {
+	beat    *slot // to the next rank
+	pulse   *slot // from the previous one
+	failure *slot // from any
+
+	host               string // the previous rank's
+	untilBeat, silence time.Duration
+}
+
+func (c *control) open() error {
+	c.beat, c.pulse, c.failure = newSlot(maxNotice), newSlot(maxNotice), newSlot(maxNotice)
+	return cmp.Or(c.pulse.receive(heartbeatTag), c.failure.receive(failureTag))
+}
+
+// supervise is called once each interval. It adds up intervals instead of
+// reading the clock, so that a job survives being suspended as a whole.
+func (t *transport) supervise(interval time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c, rank, size := &t.control, t.lib.rank, t.lib.size
+	if size == 1 || t.err != nil {
+		return
+	}
+
+	if t.ok(c.failure.testReceive()) && c.failure.done() {
+		_, notice := c.failure.received()
+		culprit := int(binary.BigEndian.Uint32(notice))
+		t.endpoint.Fail(&comm.RankError{Rank: culprit, Err: errors.New(string(notice[4:]))})
+	}
+
+	c.untilBeat -= interval
+	if c.untilBeat <= 0 && t.ok(c.beat.testSend()) && c.beat.done() {
+		c.untilBeat = t.timeout / beatsPerTimeout
+		t.ok(c.beat.send(copy(c.beat.data, t.host), (rank+1)%size, heartbeatTag))
+	}
+
+	c.silence += interval
+	t.hearHeartbeats()
+	if c.silence > t.timeout {
+		t.endpoint.Fail(&comm.RankError{
+			Rank: (rank + size - 1) % size,
+			Err: fmt.Errorf("no heartbeat from %s for %v: it is frozen, or the network to it is cut",
+				cmp.Or(c.host, "its host"), t.timeout),
+		})
+	}
+}
+
+func (t *transport) hearHeartbeats() {
+	c := &t.control
+	if t.ok(c.pulse.testReceive()) && c.pulse.done() {
+		if _, host := c.pulse.received(); c.host == "" {
+			c.host = string(host)
+		}
+		c.silence = 0
+		t.ok(c.pulse.receive(heartbeatTag))
+	}
+}
+
+// announce passes a failure to rank 0, which reports it, and to the ranks 1, 2,
+// 4, ... places on. Each of them does the same, so it reaches every rank in a
+// logarithmic number of steps, and goes round one that is frozen.
+func (t *transport) announce(cause error) {
+	rank, size := t.lib.rank, t.lib.size
+	culprit := rank
+	if failure, ok := errors.AsType[*comm.RankError](cause); ok {
+		culprit, cause = failure.Rank, failure.Err
+	}
+	notice := append(binary.BigEndian.AppendUint32(nil, uint32(culprit)), cause.Error()...)
+
+	peers := []int{0}
+	for step := 1; step < size; step *= 2 {
+		peers = append(peers, (rank+step)%size)
+	}
+	var sends []*slot
+	for _, peer := range peers {
+		s := newSlot(maxNotice)
+		// MPI may be what failed, so this is tried whatever t.err is.
+		if peer != rank && s.send(copy(s.data, notice), peer, failureTag) == nil {
+			sends = append(sends, s)
+		}
+	}
+	for deadline := time.Now().Add(announcePatience); len(sends) > 0 && time.Now().Before(deadline); nap(longestNap) {
+		sends = slices.DeleteFunc(sends, func(s *slot) bool { return s.testSend() != nil || s.done() })
+	}
+}

@@ -1,0 +1,96 @@
+package tcp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var (
+	// ErrWrongSecret reports that the other end does not share this node's
+	// secret: it belongs to another job.
+	ErrWrongSecret = errors.New("the job secrets differ")
+	// ErrLost reports that a peer's connection ended without a goodbye, which
+	// is how the death of its process looks.
+	ErrLost = errors.New("connection lost")
+	// ErrSilent reports that a peer's heartbeats stopped, because it is frozen
+	// or the network is cut.
+	ErrSilent = errors.New("no heartbeat")
+
+	errStranger = errors.New("not a gohpl process")
+	errNoAnswer = errors.New("no answer")
+)
+
+// Peer names the process at the other end of a connection.
+type Peer struct {
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+}
+
+// String returns, for example, "rank 3 on node17".
+func (p Peer) String() string {
+	name := fmt.Sprintf("rank %d", p.Rank)
+	if p.Rank < 0 {
+		name = "the launcher"
+	}
+	if p.Host == "" {
+		return name
+	}
+	return name + " on " + p.Host
+}
+
+// PeerError reports the failure of an established connection. Err matches
+// [ErrLost] or [ErrSilent].
+type PeerError struct {
+	Peer
+	Err error
+}
+
+func (e *PeerError) Error() string { return fmt.Sprintf("%v: %v", e.Peer, e.Err) }
+
+// Unwrap returns the cause.
+func (e *PeerError) Unwrap() error { return e.Err }
+
+// VersionError reports a peer that knows the secret but runs another version.
+// Both ends get one.
+type VersionError struct {
+	Local, Remote               Peer
+	LocalVersion, RemoteVersion string
+}
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("versions differ: %v runs %q, but %v runs %q",
+		e.Remote, e.RemoteVersion, e.Local, e.LocalVersion)
+}
+
+// Attempt is the outcome of connecting to one address.
+type Attempt struct {
+	Address Address
+	Err     error
+}
+
+// DialError reports that none of a peer's addresses led to it.
+type DialError struct {
+	Peer
+	Attempts []Attempt // the last one for each address, in the order tried
+}
+
+func (e *DialError) Error() string {
+	if len(e.Attempts) == 0 {
+		return fmt.Sprintf("cannot reach %v: it has no address", e.Peer)
+	}
+	tried := make([]string, len(e.Attempts))
+	for i, a := range e.Attempts {
+		tried[i] = fmt.Sprintf("%v (%v)", a.Address.AddrPort, a.Err)
+	}
+	return fmt.Sprintf("cannot reach %v: tried %s", e.Peer, strings.Join(tried, ", "))
+}
+
+// Unwrap returns the error of each attempt.
+func (e *DialError) Unwrap() []error {
+	errs := make([]error, len(e.Attempts))
+	for i, a := range e.Attempts {
+		errs[i] = a.Err
+	}
+	return errs
+}

@@ -1,0 +1,133 @@
+package tcp
+
+import (
+	"net"
+	"sync"
+	"time"
+)
+
+// pumpSize bounds what a pump holds in each direction.
+const pumpSize = 256 << 10
+
+// pumps implements sockets on any system, with two goroutines for each
+// connection that block in package net. That costs a copy and a goroutine switch
+// each way.
+type pumps struct {
+	sink    sink
+	conns   map[int]*pump // by peer
+	closing chan struct{}
+	readers sync.WaitGroup
+	writers sync.WaitGroup
+}
+
+// pump has one buffer for each direction, which its channels pass back and forth.
+type pump struct {
+	conn     *net.TCPConn
+	received chan reading  // to the rank
+	consumed chan struct{} // to the reader
+	unsent   chan []byte   // to the writer
+	sent     chan []byte   // to the rank
+}
+
+type reading struct {
+	data []byte
+	err  error
+}
+
+func newPumps(s sink) (sockets, error) {
+	return &pumps{sink: s, conns: map[int]*pump{}, closing: make(chan struct{})}, nil
+}
+
+func (ps *pumps) add(peer int, conn *net.TCPConn) error {
+	p := &pump{conn, make(chan reading, 1), make(chan struct{}, 1), make(chan []byte, 1), make(chan []byte, 1)}
+	p.sent <- nil
+	ps.conns[peer] = p
+	ps.readers.Go(func() { ps.receive(p) })
+	ps.writers.Go(func() { ps.send(p) })
+	return nil
+}
+
+func (ps *pumps) receive(p *pump) {
+	buffer := make([]byte, pumpSize)
+	for {
+		n, err := p.conn.Read(buffer)
+		select {
+		case p.received <- reading{buffer[:n], err}:
+			ps.sink.Wake()
+		case <-ps.closing:
+		}
+		if err != nil {
+			return
+		}
+		select {
+		case <-p.consumed:
+		case <-ps.closing:
+		}
+	}
+}
+
+func (ps *pumps) send(p *pump) {
+	for buffer := range p.unsent {
+		_, _ = p.conn.Write(buffer) // the reader reports a broken connection
+		p.sent <- buffer
+		ps.sink.Wake()
+	}
+	_ = p.conn.CloseWrite()
+}
+
+func (ps *pumps) write(peer int, head, body []byte) int {
+	p := ps.conns[peer]
+	select {
+	case buffer := <-p.sent:
+		buffer = buffer[:0]
+		for _, part := range [][]byte{head, body} {
+			buffer = append(buffer, part[:min(len(part), pumpSize-len(buffer))]...)
+		}
+		p.unsent <- buffer
+		return len(buffer)
+	default:
+		return 0
+	}
+}
+
+func (ps *pumps) poll() bool {
+	found := false
+	for peer, p := range ps.conns {
+		select {
+		case r := <-p.received:
+			if len(r.data) > 0 {
+				ps.sink.Deliver(peer, r.data)
+				found = true
+			}
+			p.consumed <- struct{}{}
+			if r.err != nil {
+				close(p.unsent)
+				p.conn.Close()
+				delete(ps.conns, peer)
+				ps.sink.broken(peer, r.err)
+			}
+		default:
+		}
+	}
+	return found
+}
+
+// arm has nothing to do, because the goroutines wake the rank at every step.
+func (ps *pumps) arm() {}
+
+func (ps *pumps) close(orderly bool) {
+	close(ps.closing)
+	deadline := time.Now()
+	if orderly {
+		deadline = deadline.Add(lingerLimit)
+	}
+	for _, p := range ps.conns {
+		_ = p.conn.SetDeadline(deadline) // fails only once the connection is closed
+		close(p.unsent)
+	}
+	ps.writers.Wait()
+	ps.readers.Wait()
+	for _, p := range ps.conns {
+		p.conn.Close()
+	}
+}

@@ -1,0 +1,324 @@
+package tcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+)
+
+const (
+	// eagerLimit is where a round trip to ask for the receive becomes small
+	// beside the transfer itself.
+	eagerLimit = 256 << 10
+	// explanationPatience is how long a broken data connection waits for the
+	// watch link to tell whether the peer left, failed or died.
+	explanationPatience = 3 * time.Second
+)
+
+// probe is a burst of heartbeats longer than any Ethernet frame. Each watch link
+// starts with it, so that a path that drops full-sized packets stops the
+// heartbeats too, and the job fails instead of hanging.
+var probe = bytes.Repeat([]byte{byte(heartbeatFrame)}, 16<<10)
+
+// Transport returns the node's one transport, which reaches every other rank.
+// directory gives a rank's endpoint. It is called when that rank is first
+// written to, from a goroutine of the transport's own.
+//
+// Faults reach the communicator as a [*comm.RankError] around a [*PeerError], a
+// [*DialError] or a [*VersionError].
+func (n *Node) Transport(directory func(rank int) Endpoint) comm.Transport {
+	n.transport.directory = directory
+	return n.transport
+}
+
+// A pair of ranks has two connections. The data connection carries their
+// streams, and moves only when they poll. Heartbeats would be stuck in it behind
+// a message that a busy rank has not read, so they have a watch link, which also
+// says why a rank leaves. Whoever makes the watch link then makes the other.
+type transport struct {
+	node       *Node
+	directory  func(rank int) Endpoint
+	newSockets func(sink) (sockets, error)
+
+	ctx    context.Context // ends with Close
+	stop   context.CancelFunc
+	tasks  tasks
+	opened chan struct{} // closed once endpoint is set
+
+	// These belong to the rank's own calls.
+	endpoint *comm.Endpoint
+	sockets  sockets
+	states   []streamState // by peer
+
+	arrived  atomic.Bool // arrivals is not empty
+	mu       sync.Mutex
+	pairs    map[int]*pair
+	arrivals []arrival
+	farewell []byte // the notice to leave with, if the job has failed
+}
+
+// streamState is what Write knows of a peer.
+type streamState uint8
+
+const (
+	unused streamState = iota
+	connecting
+	connected
+	ended
+)
+
+// pair is a peer that has called or been called.
+type pair struct {
+	peer    Peer
+	watched context.Context // ends with the watch link, or with the transport
+	unwatch context.CancelFunc
+	yielded atomic.Bool // the peer's call was kept, so this end's does not matter
+}
+
+// arrival is a data connection on its way to the rank's next Poll.
+type arrival struct {
+	peer int
+	conn *net.TCPConn
+}
+
+// notice is a failure, as it travels on a watch link.
+type notice struct {
+	Rank int    `json:"rank"`
+	Text string `json:"text"`
+}
+
+func newTransport(n *Node) *transport {
+	t := &transport{node: n, newSockets: newSystemSockets, opened: make(chan struct{}), pairs: map[int]*pair{}}
+	t.ctx, t.stop = context.WithCancel(n.ctx)
+	return t
+}
+
+func (t *transport) Open(e *comm.Endpoint) error {
+	switch {
+	case t.node.cfg.Rank < 0:
+		return errors.New("tcp: a process that is not a rank has no transport")
+	case t.endpoint != nil:
+		return errors.New("tcp: the transport has been opened before")
+	}
+	sockets, err := t.newSockets(sink{e, t.broken})
+	if err != nil {
+		return err
+	}
+	t.endpoint, t.sockets, t.states = e, sockets, make([]streamState, t.node.cfg.Size)
+	close(t.opened)
+	return nil
+}
+
+func (t *transport) Reaches(peer int) bool { return peer >= 0 && peer < t.node.cfg.Size }
+
+func (t *transport) EagerLimit() int { return eagerLimit }
+
+func (t *transport) Write(peer int, head, body []byte) int {
+	switch t.states[peer] {
+	case connected:
+		return t.sockets.write(peer, head, body)
+	case ended:
+		return len(head) + len(body)
+	case unused:
+		t.states[peer] = connecting
+		t.tasks.start(func() { t.connect(peer) })
+	}
+	return 0
+}
+
+func (t *transport) Poll() bool {
+	if t.arrived.Load() {
+		for _, a := range t.takeArrivals() {
+			t.states[a.peer] = connected
+			if err := t.sockets.add(a.peer, a.conn); err != nil {
+				t.states[a.peer] = ended
+				t.fail(t.node.cfg.Rank, fmt.Errorf("cannot keep a connection to rank %d: %w", a.peer, err))
+			}
+		}
+	}
+	return t.sockets.poll()
+}
+
+func (t *transport) Arm() { t.sockets.arm() }
+
+func (t *transport) Close(cause error) error {
+	if cause != nil {
+		n := notice{t.node.cfg.Rank, cause.Error()}
+		if failure, ok := errors.AsType[*comm.RankError](cause); ok {
+			n = notice{failure.Rank, failure.Err.Error()}
+		}
+		t.mu.Lock()
+		t.farewell, _ = json.Marshal(n) // an int and a string always encode
+		t.mu.Unlock()
+	}
+	t.stop()
+	t.tasks.wait()
+	for _, a := range t.takeArrivals() {
+		a.conn.Close()
+	}
+	if t.sockets != nil {
+		t.sockets.close(cause == nil)
+	}
+	return nil
+}
+
+func (t *transport) takeArrivals() []arrival {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	arrivals := t.arrivals
+	t.arrivals = nil
+	t.arrived.Store(false)
+	return arrivals
+}
+
+// pairWith returns the pair with peer, and reports whether this call made it.
+func (t *transport) pairWith(peer Peer) (*pair, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p, known := t.pairs[peer.Rank]
+	if !known {
+		p = &pair{peer: peer}
+		p.watched, p.unwatch = context.WithCancel(t.ctx)
+		t.pairs[peer.Rank] = p
+	}
+	return p, !known
+}
+
+// connect makes both connections to a rank, unless that rank is making them.
+func (t *transport) connect(rank int) {
+	to := t.directory(rank)
+	p, first := t.pairWith(Peer{rank, to.Host})
+	if !first {
+		return
+	}
+	for _, use := range []purpose{forWatch, forData} {
+		c, err := t.node.dial(t.ctx, rank, to, use)
+		if err != nil {
+			if !p.yielded.Load() {
+				t.fail(rank, err)
+			}
+			return
+		}
+		if c.theirs.Verdict == crossed {
+			c.conn.Close()
+			return
+		}
+		t.adopt(c.theirs, c.conn)
+		to = Endpoint{to.Host, []Address{c.address}}
+	}
+}
+
+// judge decides on a peer's call. When two ranks call each other at once, the
+// lower one's call is kept.
+func (t *transport) judge(theirs greeting) verdict {
+	own := t.node.cfg.Rank
+	if t.ctx.Err() != nil || own < 0 || theirs.Rank == own || !t.Reaches(theirs.Rank) {
+		return refused
+	}
+	switch theirs.Purpose {
+	case forData:
+		return accepted
+	case forWatch:
+		if p, first := t.pairWith(theirs.Peer); first || theirs.Rank < own {
+			p.yielded.Store(true)
+			return accepted
+		}
+		return crossed
+	}
+	return refused
+}
+
+// adopt takes over an authenticated connection, whichever end made it.
+func (t *transport) adopt(theirs greeting, conn *net.TCPConn) {
+	if theirs.Purpose == forWatch {
+		link := t.node.link(conn, theirs.Peer)
+		if !t.tasks.start(func() { t.watch(link) }) {
+			t.leave(link)
+		}
+		return
+	}
+	handed := t.tasks.start(func() {
+		if !t.awaitOpen() {
+			conn.Close()
+			return
+		}
+		t.mu.Lock()
+		t.arrivals = append(t.arrivals, arrival{theirs.Rank, conn})
+		t.arrived.Store(true)
+		t.mu.Unlock()
+		t.endpoint.Wake()
+	})
+	if !handed {
+		conn.Close()
+	}
+}
+
+// awaitOpen waits for Open, since a quick peer may call before it. It reports
+// false if the transport is closed.
+func (t *transport) awaitOpen() bool {
+	select {
+	case <-t.opened:
+	case <-t.ctx.Done():
+	}
+	return t.ctx.Err() == nil
+}
+
+func (t *transport) fail(rank int, err error) {
+	if t.awaitOpen() {
+		t.endpoint.Fail(&comm.RankError{Rank: rank, Err: err})
+	}
+}
+
+// watch follows a pair's watch link to its end, and fails the job unless the
+// peer left in good order.
+func (t *transport) watch(link *Link) {
+	p, _ := t.pairWith(link.peer)
+	defer p.unwatch()
+	t.tasks.start(func() { _ = link.write(probe) }) // Receive reports a broken link
+	select {
+	case <-link.ended:
+	case <-t.ctx.Done():
+	}
+	t.leave(link)
+	for {
+		message, err := link.Receive()
+		if fault, ok := errors.AsType[*PeerError](err); ok {
+			t.fail(fault.Rank, fault)
+		}
+		if err != nil {
+			return
+		}
+		var n notice
+		if json.Unmarshal(message, &n) == nil {
+			t.fail(n.Rank, errors.New(n.Text))
+		}
+	}
+}
+
+// leave closes a watch link, with the reason if the job has failed.
+func (t *transport) leave(link *Link) {
+	t.mu.Lock()
+	farewell := t.farewell
+	t.mu.Unlock()
+	link.closeWith(farewell)
+}
+
+// broken hears that the data connection to a rank has ended. That is a fault of
+// its own only if the watch link lives on.
+func (t *transport) broken(rank int, cause error) {
+	t.states[rank] = ended
+	p, _ := t.pairWith(Peer{Rank: rank})
+	t.tasks.start(func() {
+		if pause(p.watched, explanationPatience) {
+			t.fail(rank, lost(p.peer, cause))
+		}
+	})
+}

@@ -1,0 +1,187 @@
+package linkbench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/datatype"
+)
+
+const (
+	trials       = 3
+	defaultTrial = 10 * time.Millisecond
+	// calibrationShare is the part of a trial's time that is enough to tell
+	// how many round trips fill it.
+	calibrationShare = 8
+)
+
+var defaultSizes = []int{8, 1 << 10, 16 << 10, 256 << 10, 1 << 20, 4 << 20}
+
+// Options sets what is measured. It must be the same on every rank. The zero
+// value takes about a quarter of a second for each link.
+type Options struct {
+	Sizes []int         // message lengths in bytes; by default six, from 8 B to 4 MiB
+	Trial time.Duration // about how long each trial lasts; by default 10 ms
+}
+
+// Point is the one-way time of messages of one size.
+type Point struct {
+	Bytes   int     `json:"bytes"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Link is what was measured between two ranks.
+type Link struct {
+	Latency   float64 `json:"latency_seconds"`
+	Bandwidth float64 `json:"bytes_per_second"`
+	Points    []Point `json:"points"` // shortest first
+}
+
+// PingPong measures the link between ranks a and b. Every rank of c calls it,
+// and gets the result.
+func PingPong(ctx context.Context, c *comm.Comm, a, b int, opts Options) (Link, error) {
+	if a == b || min(a, b) < 0 || max(a, b) >= c.Size() {
+		return Link{}, fmt.Errorf("cannot measure a link between ranks %d and %d of %d", a, b, c.Size())
+	}
+	p, err := newPlayer(ctx, c, opts)
+	if err != nil {
+		return Link{}, err
+	}
+	var seconds []float64
+	switch c.Rank() {
+	case a:
+		seconds, err = p.serve(ctx, b)
+	case b:
+		err = p.answer(ctx, a)
+	}
+	if err != nil {
+		return Link{}, err
+	}
+	if seconds, err = comm.Bcast(ctx, c, seconds, a); err != nil {
+		return Link{}, err
+	}
+	return p.link(seconds), nil
+}
+
+// player is one rank's side of the game.
+type player struct {
+	c     *comm.Comm // apart from the caller's, whose messages it must not take
+	sizes []int
+	trial time.Duration
+	ball  []byte
+}
+
+func newPlayer(ctx context.Context, c *comm.Comm, opts Options) (*player, error) {
+	sizes := defaultSizes
+	if len(opts.Sizes) > 0 {
+		sizes = slices.Compact(slices.Sorted(slices.Values(opts.Sizes)))
+	}
+	if sizes[0] < 1 || opts.Trial < 0 {
+		return nil, fmt.Errorf("cannot time messages of %d bytes for %v", sizes[0], opts.Trial)
+	}
+	private, err := c.Dup(ctx)
+	return &player{c: private, sizes: sizes, trial: cmp.Or(opts.Trial, defaultTrial)}, err
+}
+
+// The server precedes each rally by an order, which holds the size and the number
+// of round trips. An order for none ends the game.
+const (
+	orderTag = iota
+	ballTag
+)
+
+// serve returns the one-way time of each size.
+func (p *player) serve(ctx context.Context, peer int) ([]float64, error) {
+	seconds := make([]float64, len(p.sizes))
+	for i, size := range p.sizes {
+		trips, err := p.calibrate(ctx, peer, size)
+		if err != nil {
+			return nil, err
+		}
+		seconds[i] = math.Inf(1)
+		for range trials {
+			took, err := p.rally(ctx, peer, size, trips)
+			if err != nil {
+				return nil, err
+			}
+			seconds[i] = min(seconds[i], took.Seconds()/float64(2*trips))
+		}
+	}
+	return seconds, p.c.Send(ctx, datatype.Slice([]int64{0, 0}), peer, orderTag)
+}
+
+// calibrate returns how many round trips fill a trial.
+func (p *player) calibrate(ctx context.Context, peer, size int) (int, error) {
+	for trips := 1; ; trips *= 2 {
+		took, err := p.rally(ctx, peer, size, trips)
+		if err != nil {
+			return 0, err
+		}
+		if took*calibrationShare >= p.trial {
+			return int(math.Ceil(float64(trips) * float64(p.trial) / float64(took))), nil
+		}
+	}
+}
+
+// rally times the given number of round trips, after one that opens the
+// connection, warms the buffers and brings the two ranks into step.
+func (p *player) rally(ctx context.Context, peer, size, trips int) (time.Duration, error) {
+	if err := p.c.Send(ctx, datatype.Slice([]int64{int64(size), int64(trips + 1)}), peer, orderTag); err != nil {
+		return 0, err
+	}
+	ball := p.buffer(size)
+	var start time.Time
+	for trip := range trips + 1 {
+		if trip == 1 {
+			start = time.Now()
+		}
+		if err := p.c.Send(ctx, ball, peer, ballTag); err != nil {
+			return 0, err
+		}
+		if _, err := p.c.Recv(ctx, ball, peer, ballTag); err != nil {
+			return 0, err
+		}
+	}
+	return max(time.Since(start), time.Nanosecond), nil // a coarse clock may not have moved
+}
+
+// answer returns every ball until the server ends the game.
+func (p *player) answer(ctx context.Context, peer int) error {
+	order := make([]int64, 2)
+	for {
+		if _, err := p.c.Recv(ctx, datatype.Slice(order), peer, orderTag); err != nil || order[1] == 0 {
+			return err
+		}
+		ball := p.buffer(int(order[0]))
+		for range order[1] {
+			if _, err := p.c.Recv(ctx, ball, peer, ballTag); err != nil {
+				return err
+			}
+			if err := p.c.Send(ctx, ball, peer, ballTag); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (p *player) buffer(size int) datatype.Buffer {
+	if p.ball == nil {
+		p.ball = make([]byte, slices.Max(p.sizes))
+	}
+	return datatype.Slice(p.ball[:size])
+}
+
+// link summarizes the one-way time of each size.
+func (p *player) link(seconds []float64) Link {
+	l := Link{Latency: seconds[0]}
+	for i, size := range p.sizes {
+		l.Points = append(l.Points, Point{size, seconds[i]})
+		l.Bandwidth = max(l.Bandwidth, float64(size)/seconds[i])
+	}
+	return l
+}
