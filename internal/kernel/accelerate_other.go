@@ -1,0 +1,6 @@
+//go:build purego || !(amd64 || arm64)
+
+package kernel
+
+// accelerate reports that this build has no assembly.
+func accelerate(Name, *routines) bool { return false }

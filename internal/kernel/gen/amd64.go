@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	word = 8  // bytes in a float64
+	line = 64 // bytes in a cache line
+)
+
+// An x86 emits amd64 routines for one tile.
+type x86 struct {
+	*build.Context
+	tile
+}
+
+// amd64 generates each tile's routines, and the AVX2 ones that all tiles share.
+func amd64(tiles []tile) *output {
+	var out output
+	ctx := build.NewContext()
+	for _, t := range tiles {
+		g := x86{ctx, t}
+		g.packed()
+		g.strided()
+		g.move("moveA", t.rows)
+		g.move("moveB", t.cols)
+		g.spin()
+		out.install(t, "packed", "strided", "moveA", "moveB", "spin")
+	}
+	shared := x86{ctx, tile{name: "AVX2", lanes: 4}}
+	shared.transpose()
+	shared.scale()
+	shared.absMax()
+	shared.prefetch()
+	out.declare(shared.name, "transpose", "scale", "absMax", "prefetch")
+
+	file, err := ctx.Result()
+	if err == nil {
+		err = pass.Compile.Execute(file)
+	}
+	if err == nil {
+		out.assembly, err = printer.NewGoAsm(printer.Config{}).Print(file)
+		_, out.assembly, _ = bytes.Cut(out.assembly, []byte("\n\n")) // avo's own header
+	}
+	out.err = err
+	return &out
+}
+
+func (g x86) begin(routine string) {
+	g.Function(routine + g.name)
+	g.Attributes(attr.NOSPLIT)
+	g.SignatureExpr("func" + signatures[routine])
+}
+
+func (g x86) end() {
+	g.VZEROUPPER()
+	g.RET()
+}
+
+// count loads an int parameter.
+func (g x86) count(name string) reg.Register { return g.Load(g.Param(name), g.GP64()) }
+
+// stride loads a parameter that counts float64s, and converts it to bytes.
+func (g x86) stride(name string) reg.Register {
+	r := g.count(name)
+	g.SHLQ(operand.U8(3), r)
+	return r
+}
+
+// base loads the address of a slice parameter.
+func (g x86) base(name string) reg.Register { return g.Load(g.Param(name).Base(), g.GP64()) }
+
+func (g x86) clone(r reg.Register) reg.Register {
+	twin := g.GP64()
+	g.MOVQ(r, twin)
+	return twin
+}
+
+// loop repeats body while n, which must be positive, counts down to zero.
+func (g x86) loop(label string, n operand.Op, body func()) {
+	g.Label(label)
+	body()
+	g.DECQ(n)
+	g.JNZ(operand.LabelRef(label))
+}
+
+// loopIfAny is loop for an n that may be zero.
+func (g x86) loopIfAny(label string, n reg.Register, body func()) {
+	g.TESTQ(n, n)
+	g.JZ(operand.LabelRef(label + "_done"))
+	g.loop(label, n, body)
+	g.Label(label + "_done")
+}
+
+func at(base reg.Register, bytes int) operand.Mem { return operand.Mem{Base: base, Disp: bytes} }
+
+// vector returns vector register i, with the given number of lanes.
+func vector(i, lanes int) reg.Register {
+	size := map[int]reg.Spec{2: reg.S128, 4: reg.S256, 8: reg.S512}[lanes]
+	return reg.Vector.Lookup(reg.Index(i), size)
+}
+
+// zero clears a register. VXORPD on 512 bits would need more than AVX-512F.
+func (g x86) zero(r reg.Register) {
+	if g.lanes == 8 {
+		g.VPXORQ(r, r, r)
+	} else {
+		g.VXORPD(r, r, r)
+	}
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// The vector registers hold, in this order: the tile's sums, one row of B, and
+// entries of A, two in turn where there is room.
+
+func (g x86) sum(i, v int) reg.Register { return vector(i*g.vectors()+v, g.lanes) }
+
+func (g x86) rowOfB(v int) reg.Register { return g.sum(g.rows, v) }
+
+func (g x86) entryOfA(i int) reg.Register {
+	first, registers := (g.rows+1)*g.vectors(), 4*g.lanes
+	return vector(first+i%min(registers-first, 2), g.lanes)
+}
+
+func (g x86) clearSums(rows int) {
+	for i := range rows {
+		for v := range g.vectors() {
+			g.zero(g.sum(i, v))
+		}
+	}
+}
+
+// step adds the product of a column of A and the row of B at b to the sums.
+func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
+	for v := range g.vectors() {
+		g.VMOVUPD(b.Offset(v*g.lanes*word), g.rowOfB(v))
+	}
+	for i := range rows {
+		g.VBROADCASTSD(a(i), g.entryOfA(i))
+		for v := range g.vectors() {
+			g.VFMADD231PD(g.rowOfB(v), g.entryOfA(i), g.sum(i, v))
+		}
+	}
+}
+
+// subtractSums subtracts the sums from the tile at c.
+func (g x86) subtractSums(rows int, c, cRow reg.Register) {
+	row := g.clone(c)
+	for i := range rows {
+		for v := range g.vectors() {
+			entry := at(row, v*g.lanes*word)
+			g.VMOVUPD(entry, g.rowOfB(v))
+			g.VSUBPD(g.sum(i, v), g.rowOfB(v), g.rowOfB(v))
+			g.VMOVUPD(g.rowOfB(v), entry)
+		}
+		if i < rows-1 {
+			g.ADDQ(cRow, row)
+		}
+	}
+}
+
+// packed emits the trailing update's routine. Each of a tile's first rounds
+// prefetches one of its rows of C, and every round a little of the next
+// micro-panel of A: spread out like this, the misses never fill the queue.
+func (g x86) packed() {
+	g.begin("packed")
+	tiles, b, c, cRow := g.count("tiles"), g.base("b"), g.base("c"), g.stride("cRow")
+	ahead, aheadStep := g.base("ahead"), g.count("aheadStep")
+
+	g.Comment("Of k/4 rounds, the early ones prefetch C and the late ones do not.")
+	late, early := g.count("k"), g.GP64()
+	g.SHRQ(operand.U8(2), late)
+	g.MOVQ(operand.U32(g.rows), early)
+	g.CMPQ(late, early)
+	g.CMOVQLT(late, early)
+	g.SUBQ(early, late)
+
+	// The pointers run this far ahead, so that more displacements fit a byte.
+	const bias = 128
+	g.ADDQ(operand.U32(bias), b)
+	g.loop("tile", tiles, func() {
+		a, row := g.base("a"), g.clone(c)
+		g.ADDQ(operand.U32(bias), a)
+		steps := func(n int) {
+			for p := range n {
+				g.step(g.rows, func(i int) operand.Mem { return at(a, (p*g.rows+i)*word-bias) }, at(b, p*g.cols*word-bias))
+			}
+			g.ADDQ(operand.U32(n*g.rows*word), a)
+			g.ADDQ(operand.U32(n*g.cols*word), b)
+		}
+		round := func() {
+			g.PREFETCHT1(at(ahead, 0))
+			g.ADDQ(aheadStep, ahead)
+			steps(unroll)
+		}
+		g.clearSums(g.rows)
+		g.loopIfAny("early", g.clone(early), func() {
+			// From the row's end: if it is not aligned, the last tile fetched its start.
+			for offset := (g.cols - 1) * word; offset >= 0; offset -= line {
+				g.PREFETCHT0(at(row, offset))
+			}
+			g.ADDQ(cRow, row)
+			round()
+		})
+		g.loopIfAny("late", g.clone(late), round)
+		rest := g.count("k")
+		g.ANDQ(operand.U8(unroll-1), rest)
+		g.loopIfAny("rest", rest, func() { steps(1) })
+		g.subtractSums(g.rows, c, cRow)
+		g.ADDQ(operand.U32(g.cols*word), c)
+	})
+	g.end()
+}
+
+// strided emits the routine for operands in place, with a body for each height.
+func (g x86) strided() {
+	g.begin("strided")
+	tiles, bTile, c := g.count("tiles"), g.base("b"), g.base("c")
+	aRow, aCol, bRow := g.stride("aRow"), g.stride("aCol"), g.stride("bRow")
+	aRow3 := g.GP64()
+	g.LEAQ(operand.Mem{Base: aRow, Index: aRow, Scale: 2}, aRow3)
+	height := g.count("rows")
+	for rows := g.rows - 1; rows >= 1; rows-- {
+		g.CMPQ(height, operand.U8(rows))
+		g.JEQ(operand.LabelRef(fmt.Sprint("tile", rows)))
+	}
+	for rows := g.rows; rows >= 1; rows-- {
+		g.loop(fmt.Sprint("tile", rows), tiles, func() {
+			// One pointer reaches four rows of A.
+			a, b := []reg.Register{g.base("a")}, g.clone(bTile)
+			for len(a)*4 < rows {
+				next := g.GP64()
+				g.LEAQ(operand.Mem{Base: a[len(a)-1], Index: aRow, Scale: 4}, next)
+				a = append(a, next)
+			}
+			entry := func(i int) operand.Mem {
+				return []operand.Mem{
+					{Base: a[i/4]},
+					{Base: a[i/4], Index: aRow, Scale: 1},
+					{Base: a[i/4], Index: aRow, Scale: 2},
+					{Base: a[i/4], Index: aRow3, Scale: 1},
+				}[i%4]
+			}
+			g.clearSums(rows)
+			g.loop(fmt.Sprint("step", rows), g.count("k"), func() {
+				g.step(rows, entry, at(b, 0))
+				for _, pointer := range a {
+					g.ADDQ(aCol, pointer)
+				}
+				g.ADDQ(bRow, b)
+			})
+			g.subtractSums(rows, c, g.stride("cRow"))
+			g.LEAQ(operand.Mem{Base: bTile, Index: g.count("bTile"), Scale: word}, bTile)
+			g.LEAQ(operand.Mem{Base: c, Index: g.count("cTile"), Scale: word}, c)
+		})
+		g.end()
+	}
+}
+
+// spin emits the FMA-only loop: a tile's FMAs without its loads.
+func (g x86) spin() {
+	g.begin("spin")
+	g.clearSums(g.rows)
+	third, low := g.GP64(), vector(0, 2)
+	g.MOVQ(operand.U64(0x3FD5555555555555), third)
+	g.VMOVQ(third, low)
+	g.VBROADCASTSD(low, g.rowOfB(0))
+	g.loop("round", g.count("rounds"), func() {
+		for i := range g.rows {
+			for v := range g.vectors() {
+				g.VFMADD231PD(g.rowOfB(0), g.rowOfB(0), g.sum(i, v))
+			}
+		}
+	})
+	g.end()
+}

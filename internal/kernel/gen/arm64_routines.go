@@ -1,0 +1,141 @@
+package main
+
+import "fmt"
+
+func (g *neon) packed() {
+	g.begin("packed", "k", "tiles", "a", "b", "c", "8*cRow", "ahead", "aheadStep")
+	step := func() {
+		g.op("VLD1.P %d(R3), %s", g.cols*word, rowOfB)
+		g.op("VLD1.P %d(R8), [V4.D2, V5.D2, V6.D2]", g.rows*word)
+		g.eachSum(g.rows, func(i, v int) { g.fmlaByLane(g.sum(i, v), v, 4+i/2, i%2) })
+	}
+	g.loop("tile", 1, func() {
+		g.op("MOVD R4, R15")
+		for range g.rows {
+			g.op("PRFM %d(R15), PSTL1KEEP", (g.cols-1)*word)
+			g.op("ADD R5, R15")
+		}
+		g.clearSums(g.rows)
+		g.op("MOVD R2, R8")
+		g.op("LSR $2, R0, R9")
+		g.loop("round", 9, func() {
+			g.op("PRFM (R6), PLDL2KEEP")
+			g.op("ADD R7, R6")
+			for range unroll {
+				step()
+			}
+		})
+		g.op("AND $%d, R0, R9", unroll-1)
+		g.loop("rest", 9, step)
+		g.subtractSums(g.rows, 4, 5)
+		g.op("ADD $%d, R4", g.cols*word)
+	})
+	g.op("RET")
+}
+
+func (g *neon) strided() {
+	g.begin("strided", "rows", "k", "tiles", "a", "8*aRow", "8*aCol", "b", "8*bRow", "8*bTile", "c", "8*cRow", "8*cTile")
+	for rows := g.rows; rows >= 1; rows-- {
+		other := fmt.Sprint("below", rows)
+		g.op("CMP $%d, R0", rows)
+		g.op("BNE %s", other)
+		g.loop(fmt.Sprint("tile", rows), 2, func() {
+			g.clearSums(rows)
+			g.op("MOVD R3, R12")
+			g.op("MOVD R6, R13")
+			g.op("MOVD R1, R14")
+			g.loop(fmt.Sprint("step", rows), 14, func() {
+				g.op("VLD1 (R13), %s", rowOfB)
+				g.op("MOVD R12, R15")
+				for i := range rows {
+					g.op("FMOVD (R15), F%d", 4+i%3)
+					g.op("ADD R4, R15")
+					for v := range g.vectors() {
+						g.fmlaByLane(g.sum(i, v), v, 4+i%3, 0)
+					}
+				}
+				g.op("ADD R5, R12")
+				g.op("ADD R7, R13")
+			})
+			g.subtractSums(rows, 9, 10)
+			g.op("ADD R8, R6")
+			g.op("ADD R11, R9")
+		})
+		g.label(other)
+	}
+	g.op("RET")
+}
+
+func (g *neon) move(routine string, width int) {
+	g.begin(routine, "n", "dst", "8*dstStep", "src", "8*srcStep")
+	registers := map[int]string{6: "[V0.D2, V1.D2, V2.D2]", 8: rowOfB}[width]
+	g.loop("run", 0, func() {
+		g.op("VLD1 (R3), %s", registers)
+		g.op("VST1 %s, (R1)", registers)
+		g.op("ADD R4, R3")
+		g.op("ADD R2, R1")
+	})
+	g.op("RET")
+}
+
+func (g *neon) spin() {
+	g.begin("spin", "rounds")
+	g.clearSums(g.rows)
+	g.op("MOVD $0x3FD5555555555555, R1")
+	g.op("VDUP R1, V0.D2")
+	g.loop("round", 0, func() {
+		g.eachSum(g.rows, func(i, v int) { g.fmlaByLane(g.sum(i, v), 0, 0, 0) })
+	})
+	g.op("RET")
+}
+
+// sweep loads the parameter x into V0 and V1, four entries at a time, for visit.
+func (g *neon) sweep(visit func()) {
+	g.op("MOVD x_len+%d(FP), R1", g.offsets["x"]+word)
+	g.op("LSR $2, R1")
+	g.loop("round", 1, func() {
+		g.op("VLD1 (R0), [V0.D2, V1.D2]")
+		visit()
+		g.op("ADD $%d, R0", 4*word)
+	})
+}
+
+func (g *neon) scale() {
+	g.begin("scale", "x", "by")
+	g.op("VDUP R1, V2.D2")
+	g.sweep(func() {
+		g.binary("FMUL", opFMUL, 0, 0, 2)
+		g.binary("FMUL", opFMUL, 1, 1, 2)
+		g.op("VST1 [V0.D2, V1.D2], (R0)")
+	})
+	g.op("RET")
+}
+
+// absMax relies on FMAXNM, which returns its other operand for a quiet NaN.
+func (g *neon) absMax() {
+	g.begin("absMax", "x")
+	g.zero(2)
+	g.zero(3)
+	g.sweep(func() {
+		for v := range 2 {
+			g.op("WORD $0x%08X // FABS V%d.2D, V%[2]d.2D", opFABS|uint32(v<<5|v), v)
+			g.binary("FMAXNM", opFMAXNM, 2+v, 2+v, v)
+		}
+	})
+	g.binary("FMAXNM", opFMAXNM, 2, 2, 3)
+	g.binary("FMAXNMP", opFMAXNMP, 2, 2, 2)
+	g.op("FMOVD F2, ret+%d(FP)", g.offsets["ret"])
+	g.op("RET")
+}
+
+func (g *neon) prefetch() {
+	g.begin("prefetch", "x")
+	g.op("MOVD x_len+%d(FP), R1", g.offsets["x"]+word)
+	g.op("ADD $%d, R1", line/word-1)
+	g.op("LSR $3, R1")
+	g.loop("line", 1, func() {
+		g.op("PRFM (R0), PLDL1KEEP")
+		g.op("ADD $%d, R0", line)
+	})
+	g.op("RET")
+}

@@ -1,0 +1,48 @@
+package kernel
+
+import "fmt"
+
+// routines is what an architecture brings. The portable twins are the
+// contract. Strides count float64s. The assembly checks no bounds: the methods
+// of Kernel do that for it.
+type routines struct {
+	packed    func(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
+	strided   func(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int)
+	moveA     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
+	moveB     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
+	transpose func(blocks int, dst []float64, dstRow int, src []float64, srcRow int)
+	scale     func(x []float64, by float64)
+	absMax    func(x []float64) float64
+	prefetch  func(x []float64)
+	// spin runs rounds of spinFlops operations, all of them independent FMAs.
+	spin      func(rounds int)
+	spinFlops int
+}
+
+// A Kernel runs one architecture's routines. It holds scratch space, so each
+// thread needs its own.
+type Kernel struct {
+	entry
+	routines
+	edge []float64 // one tile, standing in for a tile that C's edge cuts short
+}
+
+// New returns the named kernel, if this CPU and build can run it.
+func New(name Name) (*Kernel, error) {
+	e, err := lookUp(name)
+	if err != nil {
+		return nil, err
+	}
+	r := portable(e.Shape)
+	if name != Generic && !accelerate(name, &r) {
+		return nil, fmt.Errorf("the %s kernel cannot run on this CPU or is not in this build", name)
+	}
+	return assemble(e, r), nil
+}
+
+func assemble(e entry, r routines) *Kernel {
+	return &Kernel{entry: e, routines: r, edge: make([]float64, e.Rows*e.Cols)}
+}
+
+// Name returns the kernel's name.
+func (kn *Kernel) Name() Name { return kn.name }

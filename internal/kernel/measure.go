@@ -1,0 +1,53 @@
+package kernel
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// Peak returns the Gflops of an FMA-only loop that runs on the calling thread
+// for about d.
+func (kn *Kernel) Peak(d time.Duration) float64 {
+	const rounds = 20_000 // some 40 µs, so that the runtime can stop the thread
+	return gflops(d, float64(rounds*kn.spinFlops), func() { kn.spin(rounds) })
+}
+
+// Rate returns the Gflops of the packed update at depth k on the calling
+// thread, over about d. As in a solve, B stays in L2 while A and C do not.
+func (kn *Kernel) Rate(k int, d time.Duration) float64 {
+	const entries = 1 << 20 // of A and of C, at most
+	n := kn.BlockCols(k)
+	m := kn.PackedRows(entries / max(k, n))
+	cRow := n | 8
+	random := rand.New(rand.NewPCG(1, 2))
+	a, b, c := sample(random, m*k), sample(random, k*n), sample(random, m*cRow)
+	rows, i := kn.PackedRows(m/16), 0
+	return gflops(d, 2*float64(rows*n*k), func() {
+		if i+rows > m {
+			i = 0
+		}
+		kn.Update(rows, n, k, a[i*k:], b, c[i*cRow:], cRow)
+		i += rows
+	})
+}
+
+// gflops repeats work, which does flops operations, for about d.
+func gflops(d time.Duration, flops float64, work func()) float64 {
+	work()
+	start := time.Now()
+	for calls := 1.0; ; calls++ {
+		work()
+		if spent := time.Since(start); spent > d {
+			return calls * flops / float64(spent.Nanoseconds())
+		}
+	}
+}
+
+// sample returns n numbers between −½ and ½.
+func sample(random *rand.Rand, n int) []float64 {
+	x := make([]float64, n)
+	for i := range x {
+		x[i] = random.Float64() - 0.5
+	}
+	return x
+}

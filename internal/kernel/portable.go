@@ -1,0 +1,106 @@
+package kernel
+
+import (
+	"math"
+	"runtime"
+)
+
+// block is the side of the squares that transpose moves, and the multiple of
+// which scale and absMax take their lengths.
+const block = 4
+
+// portable returns the Go twins of the routines for a tile shape.
+func portable(s Shape) routines {
+	return routines{
+		packed:    s.packedGo,
+		strided:   s.stridedGo,
+		moveA:     mover(s.Rows),
+		moveB:     mover(s.Cols),
+		transpose: transposeGo,
+		scale:     scaleGo,
+		absMax:    absMaxGo,
+		prefetch:  func([]float64) {},
+		spin:      spinGo,
+		spinFlops: 2 * 8,
+	}
+}
+
+// packedGo is stridedGo for one micro-panel of A and consecutive ones of B.
+// The assembly also prefetches from ahead, moving on aheadStep bytes for every
+// four steps of k.
+func (s Shape) packedGo(k, tiles int, a, b, c []float64, cRow int, _ []float64, _ int) {
+	s.stridedGo(s.Rows, k, tiles, a, 1, s.Rows, b, s.Cols, k*s.Cols, c, cRow, s.Cols)
+}
+
+// stridedGo subtracts A·B from a strip of tiles of C that is rows high, where
+// 1 ≤ rows ≤ Rows, k ≥ 1 and tiles ≥ 1.
+func (s Shape) stridedGo(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int) {
+	for t := range tiles {
+		for i := range rows {
+			for j := 0; j < s.Cols; j += block {
+				var s0, s1, s2, s3 float64
+				for p, at, bt := 0, i*aRow, t*bTile+j; p < k; p, at, bt = p+1, at+aCol, bt+bRow {
+					x, y := a[at], b[bt:bt+block:bt+block]
+					s0 = math.FMA(x, y[0], s0)
+					s1 = math.FMA(x, y[1], s1)
+					s2 = math.FMA(x, y[2], s2)
+					s3 = math.FMA(x, y[3], s3)
+				}
+				out := c[t*cTile+i*cRow+j:][:block]
+				out[0] -= s0
+				out[1] -= s1
+				out[2] -= s2
+				out[3] -= s3
+			}
+		}
+	}
+}
+
+// mover returns a routine that copies n ≥ 1 runs of width entries.
+func mover(width int) func(n int, dst []float64, dstStep int, src []float64, srcStep int) {
+	return func(n int, dst []float64, dstStep int, src []float64, srcStep int) {
+		for i := range n {
+			copy(dst[i*dstStep:][:width], src[i*srcStep:][:width])
+		}
+	}
+}
+
+// transposeGo turns four rows of src, 4·blocks long, into four columns of dst.
+func transposeGo(blocks int, dst []float64, dstRow int, src []float64, srcRow int) {
+	transposeEntries(block, block*blocks, dst, dstRow, src, srcRow)
+}
+
+func transposeEntries(rows, cols int, dst []float64, dstRow int, src []float64, srcRow int) {
+	for j := range cols {
+		for i := range rows {
+			dst[j*dstRow+i] = src[i*srcRow+j]
+		}
+	}
+}
+
+func scaleGo(x []float64, by float64) {
+	for i := range x {
+		x[i] *= by
+	}
+}
+
+// absMaxGo returns the largest magnitude in x, passing over NaNs.
+func absMaxGo(x []float64) float64 {
+	largest := 0.0
+	for _, v := range x {
+		if v = math.Abs(v); v > largest {
+			largest = v
+		}
+	}
+	return largest
+}
+
+func spinGo(rounds int) {
+	x, y := 1/float64(rounds+2), 1.0/3
+	s0, s1, s2, s3, s4, s5, s6, s7 := 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0
+	for range rounds {
+		s0, s1, s2, s3 = math.FMA(x, y, s0), math.FMA(x, y, s1), math.FMA(x, y, s2), math.FMA(x, y, s3)
+		s4, s5, s6, s7 = math.FMA(x, y, s4), math.FMA(x, y, s5), math.FMA(x, y, s6), math.FMA(x, y, s7)
+	}
+	runtime.KeepAlive(s0 + s1 + s2 + s3 + s4 + s5 + s6 + s7)
+}

@@ -1,0 +1,104 @@
+package kernel
+
+// A Factor is a left operand: entry (i, p) is Data[i·Row + p·Col].
+type Factor struct {
+	Data     []float64
+	Row, Col int
+}
+
+// Tiles is a right operand or a result. With w the kernel's Cols, entry (i, j)
+// is Data[i·Row + j/w·Tile + j%w].
+type Tiles struct {
+	Data      []float64
+	Row, Tile int
+}
+
+// RowMajor describes an ordinary matrix whose rows are stride apart.
+func (s Shape) RowMajor(data []float64, stride int) Tiles {
+	return Tiles{Data: data, Row: stride, Tile: s.Cols}
+}
+
+// PackedB describes a packed B of k rows.
+func (s Shape) PackedB(data []float64, k int) Tiles {
+	return Tiles{Data: data, Row: s.Cols, Tile: k * s.Cols}
+}
+
+// below returns the rows from i on.
+func (t Tiles) below(i int) Tiles {
+	t.Data = t.Data[i*t.Row:]
+	return t
+}
+
+// Subtract computes C −= A·B, where C is m×n and A is m×k. B must be readable
+// up to a whole tile's width, though the entries past n do not matter.
+func (kn *Kernel) Subtract(m, n, k int, a Factor, b, c Tiles) {
+	if m <= 0 || n <= 0 || k <= 0 {
+		return
+	}
+	tiles := n / kn.Cols
+	rest := n - tiles*kn.Cols
+	_ = a.Data[(m-1)*a.Row+(k-1)*a.Col]
+	_ = b.Data[(k-1)*b.Row+(tiles-1+min(rest, 1))*b.Tile+kn.Cols-1]
+	if tiles > 0 {
+		_ = c.Data[(m-1)*c.Row+(tiles-1)*c.Tile+kn.Cols-1]
+	}
+	for i := 0; i < m; i += kn.Rows {
+		rows, ai, ci := min(kn.Rows, m-i), a.Data[i*a.Row:], c.Data[i*c.Row:]
+		if tiles > 0 {
+			kn.strided(rows, k, tiles, ai, a.Row, a.Col, b.Data, b.Row, b.Tile, ci, c.Row, c.Tile)
+		}
+		if rest > 0 {
+			clear(kn.edge[:rows*kn.Cols])
+			kn.strided(rows, k, 1, ai, a.Row, a.Col, b.Data[tiles*b.Tile:], b.Row, 0, kn.edge, kn.Cols, 0)
+			kn.addEdge(rows, rest, ci[tiles*c.Tile:], c.Row)
+		}
+	}
+}
+
+// addEdge finishes a tile that C's edge cuts short. The scratch tile holds
+// 0 − sum; negating it back gives c − sum exactly, signed zeros included.
+func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
+	for i := range rows {
+		out := c[i*cRow:][:cols]
+		for j, v := range kn.edge[i*kn.Cols:][:cols] {
+			out[j] -= 0 - v
+		}
+	}
+}
+
+// Update computes C −= A·B for packed A and B and a row-major m×n C. While it
+// works on one micro-panel of A it prefetches the next, so B should be small
+// enough to stay in cache: see BlockCols.
+func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int) {
+	if m <= 0 || n <= 0 || k <= 0 {
+		return
+	}
+	tiles, panel := n/kn.Cols, k*kn.Rows
+	done := tiles * kn.Cols
+	// The packed routine prefetches once in four steps of k, and so covers a
+	// micro-panel in the course of a strip.
+	aheadStep := min((4*kn.Rows*8+tiles-1)/max(tiles, 1), 64)
+	_, _ = b[max(done*k-1, 0)], c[(m-1)*cRow+n-1]
+	for i := 0; i < m; i, a = i+kn.Rows, a[panel:] {
+		rows, ci, first := min(kn.Rows, m-i), c[i*cRow:], 0
+		if rows == kn.Rows && tiles > 0 {
+			kn.packed(k, tiles, a, b, ci, cRow, a[panel:], aheadStep)
+			first = done
+		}
+		if first < n {
+			kn.Subtract(rows, n-first, k, Factor{a, 1, kn.Rows}, kn.PackedB(b[first*k:], k), kn.RowMajor(ci[first:], cRow))
+		}
+	}
+}
+
+// SolveLower overwrites the m×n matrix B with L⁻¹·B. L is unit lower
+// triangular and row-major; its diagonal and what is above it are not read.
+func (kn *Kernel) SolveLower(m, n int, l []float64, lRow int, b Tiles) {
+	for i := 0; i < m; i += kn.Rows {
+		rows := min(kn.Rows, m-i)
+		kn.Subtract(rows, n, i, Factor{l[i*lRow:], lRow, 1}, b, b.below(i))
+		for r := 1; r < rows; r++ {
+			kn.Subtract(1, n, r, Factor{l[(i+r)*lRow+i:], lRow, 1}, b.below(i), b.below(i+r))
+		}
+	}
+}
