@@ -34,6 +34,7 @@ type Record struct {
 	Norms       *Norms      `json:"norms,omitempty"`
 	Fingerprint Fingerprint `json:"fingerprint,omitzero"`
 	Partial     *Partial    `json:"partial,omitempty"` // set if the solve stopped early
+	Culprit     *Culprit    `json:"culprit,omitempty"` // set if a burn-in traced a failure
 
 	// Start and End bound the timed part.
 	Start time.Time `json:"start,omitzero"`
@@ -84,6 +85,15 @@ type Norms struct {
 type Partial struct {
 	Done    float64 `json:"done"`    // share of the operations, from 0 to 1
 	Seconds float64 `json:"seconds"` // the time that they took
+}
+
+// Culprit says where a repeat of a solve first differed from the others.
+type Culprit struct {
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	Step int    `json:"step"`
+	// InTransit says that the rank's own work was right, but a message to it was not.
+	InTransit bool `json:"in_transit,omitempty"`
 }
 
 // Phases splits the timed part, in seconds, as the mean over the ranks.

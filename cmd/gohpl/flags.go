@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+	"github.com/gohpl/gohpl/internal/hpldat"
+	"github.com/gohpl/gohpl/internal/kernel"
+	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/run"
+	"github.com/gohpl/gohpl/launch"
+)
+
+// maxThreads is well above any host's cores, and below the runtime's limit.
+const maxThreads = 4096
+
+// baseConfig is what the flags add to. Tests inject faults through it.
+var baseConfig linpack.Config
+
+// jobFlags declares the flags that say how to start a job.
+func jobFlags(fs *flag.FlagSet) *run.Options {
+	o := &run.Options{Config: baseConfig}
+	o.Version = versionName()
+	intFlag(fs, &o.Threads, "threads", 1, maxThreads, "compute on `T` threads in each rank (default: the rank's share of the cores)")
+	fs.Func("transport", "how ranks talk: `shm`, tcp or mpi (default: the fastest at hand)", func(s string) (err error) {
+		o.Launch.Transport, err = launch.ParseTransport(s)
+		return err
+	})
+	fs.Func("kernel", "use the kernel of this `name`: avx512, avx2, neon or generic (default: the best that every rank can run)", func(s string) error {
+		if o.Kernel = kernel.Name(s); !slices.Contains(kernel.Names(), o.Kernel) {
+			return fmt.Errorf("want one of %v", kernel.Names())
+		}
+		return nil
+	})
+	pathFlag(fs, &o.Launch.Hostfile, "hostfile", "start ranks over ssh on the hosts in `FILE`")
+	durationFlag(fs, &o.Launch.Timeout, "timeout", "end the job when a rank has been silent for this `time` (default 60s)")
+	fs.StringVar(&o.Launch.Interface, "interface", "", "use only this network interface or subnet, such as `ib0` or 10.1.0.0/16")
+	fs.Func("ports", "listen on TCP ports in this `range`, such as 20000-20100", func(s string) error {
+		o.Launch.Ports = s
+		_, err := tcp.ParsePorts(s)
+		return err
+	})
+	return o
+}
+
+// testFlags declares the flags that choose tests and say what to report of them.
+func testFlags(fs *flag.FlagSet, o *run.Options, req *run.Request, fileUsage string) {
+	pathFlag(fs, &req.Path, "f", fileUsage)
+	listFlag(fs, &req.N, "n", 0, "the matrix orders, as a comma-separated `LIST`; like the other lists, it overrides the file")
+	listFlag(fs, &req.NB, "nb", 1, "the block sizes, as a `LIST`")
+	listFlag(fs, &req.P, "p", 1, "the process rows of each grid, as a `LIST`")
+	listFlag(fs, &req.Q, "q", 1, "the process columns of each grid, as a `LIST`")
+	pathFlag(fs, &req.JSON, "json", "append one line of JSON for each test to `FILE`")
+	fs.BoolVar(&req.Progress, "progress", false, "log progress from the start of each test, not only after a minute")
+	fs.BoolVar(&o.Overcommit, "overcommit", false, "run even a test that seems not to fit in memory")
+}
+
+func pathFlag(fs *flag.FlagSet, to *string, name, usage string) {
+	fs.Func(name, usage, func(s string) error {
+		if *to = s; s == "" {
+			return errors.New("want the name of a file")
+		}
+		return nil
+	})
+}
+
+func durationFlag(fs *flag.FlagSet, to *time.Duration, name, usage string) {
+	fs.Func(name, usage, func(s string) (err error) {
+		if *to, err = time.ParseDuration(s); err != nil || *to <= 0 {
+			return errors.New("want a positive time with its unit, such as 90s, 2m or 1h30m")
+		}
+		return nil
+	})
+}
+
+func intFlag(fs *flag.FlagSet, to *int, name string, least, most int, usage string) {
+	fs.Func(name, usage, func(s string) (err error) {
+		*to, err = parseInt(s, least, most)
+		return err
+	})
+}
+
+// listFlag declares a flag of comma-separated integers. Repeating it extends the list.
+func listFlag(fs *flag.FlagSet, to *[]int, name string, least int, usage string) {
+	fs.Func(name, usage, func(s string) error {
+		for word := range strings.SplitSeq(s, ",") {
+			value, err := parseInt(word, least, hpldat.MaxValue)
+			if err != nil {
+				return err
+			}
+			// As in 10,000, which is not meant as the sizes 10 and 0.
+			if len(*to) > 0 && len(word) == 3 && word[0] == '0' {
+				return errors.New("a comma separates values, not thousands")
+			}
+			*to = append(*to, value)
+		}
+		if len(*to) > hpldat.MaxValues {
+			return fmt.Errorf("want at most %d values", hpldat.MaxValues)
+		}
+		return nil
+	})
+}
+
+func parseInt(s string, least, most int) (int, error) {
+	value, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil || value < least || value > most {
+		return 0, fmt.Errorf("want an integer from %d to %d, not %q", least, most, s)
+	}
+	return value, nil
+}
+
+// given reports whether the command line sets a flag.
+func given(fs *flag.FlagSet, name string) (found bool) {
+	fs.Visit(func(f *flag.Flag) { found = found || f.Name == name })
+	return found
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"math"
+	"strconv"
+
+	"github.com/gohpl/gohpl/internal/run"
+)
+
+func init() {
+	register(command{
+		summary: "Run the Linpack benchmark: the tests of an HPL.dat, or of the flags.",
+		example: `gohpl -f HPL.dat -json results.jsonl
+			gohpl -n 10000 -nb 192,256 -p 1,2 -q 2,1
+			srun gohpl -each-host -n 40000 -min-gflops 1500`,
+		setup: setupLinpack,
+	})
+}
+
+func setupLinpack(fs *flag.FlagSet) action {
+	var a run.Acceptance
+	job := jobFlags(fs)
+	testFlags(fs, job, &a.Request, "read the tests from `FILE` (default ./HPL.dat)")
+	durationFlag(fs, &a.StopAfter, "stop-after", "stop each test after about this `time`, and project its score")
+	dry := fs.Bool("dry-run", false, "print the parameters, the number of tests and their memory, and run nothing")
+	eachHost := fs.Bool("each-host", false, "run one independent solve on every host, and rank the hosts")
+	intFlag(fs, &a.Group, "group", 1, math.MaxInt32, "with -each-host, let each `G` hosts share a solve")
+	fs.Func("min-gflops", "with -each-host, fail a group that falls under this `rate` for each of its hosts", func(s string) (err error) {
+		if a.MinGflops, err = strconv.ParseFloat(s, 64); err != nil || !(a.MinGflops > 0) || math.IsInf(a.MinGflops, 0) {
+			return errors.New("want a positive number")
+		}
+		return nil
+	})
+	return func(ctx context.Context, _ []string) error {
+		switch {
+		case !*eachHost && (given(fs, "group") || given(fs, "min-gflops")):
+			return usagef("-group and -min-gflops need -each-host")
+		case *dry && *eachHost:
+			return usagef("-dry-run cannot plan -each-host; give it one group's grid with -p and -q instead")
+		case *dry:
+			return run.DryRun(job, a.Input)
+		case *eachHost:
+			return run.EachHost(ctx, job, a)
+		}
+		return run.Tests(ctx, job, a.Request)
+	}
+}

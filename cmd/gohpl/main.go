@@ -1,0 +1,66 @@
+// Gohpl runs the Linpack benchmark: it solves a random dense system on a grid of
+// ranks, checks the solution, and prints the result as netlib's HPL does.
+//
+// Run "gohpl -h" for the commands and flags; docs/command.md describes them all.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/gohpl/gohpl/internal/report"
+	"github.com/gohpl/gohpl/internal/run"
+	"github.com/gohpl/gohpl/launch"
+)
+
+// The exit statuses.
+const (
+	exitOK       = 0
+	exitFailure  = 1 // a test failed or was skipped, or the run broke
+	exitBadInput = 2
+)
+
+func main() {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel(launch.ErrInterrupted)
+		// A job winds itself up within this time. Anything else may be
+		// blocked on a pipe or a terminal, where no context reaches it.
+		time.Sleep(interruptGrace)
+		os.Exit(exitFailure)
+	}()
+	os.Exit(exitStatus(dispatch(ctx, os.Args[1:])))
+}
+
+const interruptGrace = 12 * time.Second
+
+// exitStatus tells the user about err, and returns the status to exit with.
+func exitStatus(err error) int {
+	if err == nil {
+		return exitOK
+	}
+	if remote, ok := errors.AsType[*launch.ExitError](err); ok {
+		return remote.Code
+	}
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case usage && launch.Self().Rank != 0:
+		// Rank 0 has the same command line. Let it say so before the
+		// launcher, seeing this rank fail, kills it.
+		time.Sleep(time.Second)
+	case !errors.Is(err, launch.ErrReported):
+		fmt.Fprintln(report.Guarded(os.Stderr), "gohpl:", err)
+	}
+	if _, input := errors.AsType[*run.InputError](err); input || usage {
+		return exitBadInput
+	}
+	return exitFailure
+}

@@ -1,0 +1,96 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/gohpl/gohpl/internal/hpldat"
+	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/machine"
+	"github.com/gohpl/gohpl/internal/report"
+	"github.com/gohpl/gohpl/launch"
+)
+
+// maxDryRows bounds the table of a dry run, which a legal file could make a
+// million rows long.
+const maxDryRows = 200
+
+// DryRun prints the echo of the input, the number of tests and the memory that
+// they need. It starts no rank and opens no output.
+func DryRun(o *Options, in Input) error {
+	if launch.Self().Rank != 0 {
+		return nil
+	}
+	plan, err := in.read()
+	if err != nil {
+		return err
+	}
+	for _, warning := range plan.Warnings {
+		o.warn(warning)
+	}
+	ranks, err := o.givenRanks()
+	if err != nil {
+		return err
+	}
+	// The kernel may be one that only the target machine has.
+	config := o.Config
+	config.Kernel = cmp.Or(o.Kernel, linpack.Kernels()[0])
+	file, err := plan.complete(cmp.Or(ranks, plan.localRanks(o)), config.Kernel)
+	if err != nil {
+		return err
+	}
+	for _, g := range file.Grids {
+		if ranks > 0 && g.P*g.Q > ranks {
+			o.warn(fmt.Sprintf("a %d x %d grid needs %d ranks, and the job has %d: its tests would be skipped", g.P, g.Q, g.P*g.Q, ranks))
+		}
+	}
+	w := o.stdout()
+	if err := report.NewText(w).Begin(o.Version, file); err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintf(w, "Dry run. Number of tests: %v\n", file.Count()); err != nil {
+		return err
+	}
+	return writeNeeds(w, file, config)
+}
+
+// givenRanks returns the job's size if a launcher or a hostfile fixes it, or else 0.
+func (o *Options) givenRanks() (int, error) {
+	if o.Launch.Hostfile == "" {
+		return launch.Self().Size, nil
+	}
+	hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
+	ranks := 0
+	for _, host := range hosts {
+		ranks += host.Slots
+	}
+	return ranks, BadInput(err)
+}
+
+// writeNeeds writes a row for each grid and N, for the NB and DEPTH that need most.
+func writeNeeds(w io.Writer, file *hpldat.File, config linpack.Config) error {
+	p := first(file)
+	p.Depth = slices.Max(file.Depth)
+	sizes := len(file.Grids) * len(file.N)
+	var rows [][]string
+	for i := range min(sizes, maxDryRows) {
+		g := file.Grids[i/len(file.N)]
+		p.P, p.Q, p.N = g.P, g.Q, file.N[i%len(file.N)]
+		threads := cmp.Or(config.Threads, max(1, len(machine.UsableCPUs())/(g.P*g.Q)))
+		var need int64
+		for _, p.NB = range file.NB {
+			need = max(need, linpack.Memory(p, config.Kernel, threads, 0))
+		}
+		rows = append(rows, []string{
+			fmt.Sprintf("%dx%d", g.P, g.Q), strconv.Itoa(p.N), report.Bytes(need), strconv.FormatInt(need, 10),
+		})
+	}
+	if err := report.Table(w, []string{"Grid", "N", "Memory per rank", "In bytes"}, rows); err != nil || sizes <= maxDryRows {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "The table leaves out %d more sizes.\n", sizes-maxDryRows)
+	return err
+}

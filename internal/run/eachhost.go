@@ -1,0 +1,229 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/internal/hpldat"
+	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/report"
+	"github.com/gohpl/gohpl/internal/share"
+	"github.com/gohpl/gohpl/launch"
+)
+
+// Acceptance says how to test a job's hosts apart from each other.
+type Acceptance struct {
+	Request
+	Group     int     // hosts that share one solve; 0 means 1
+	MinGflops float64 // the least that each host of a group must contribute
+}
+
+// An outcome is the result of one group of hosts.
+type outcome struct {
+	Hosts  []string
+	Record linpack.Record
+}
+
+// EachHost runs the input's first test on every group of hosts at once, ranks
+// the groups, and returns an error if any is bad.
+func EachHost(ctx context.Context, o *Options, a Acceptance) error {
+	o.Command, a.Group = "each-host", max(a.Group, 1)
+	switch self := launch.Self(); {
+	case o.Launch.Hostfile != "" && self.Launcher == "":
+		return a.superviseGroups(ctx, o)
+	case o.Launch.Hostfile != "" && self.Launcher == "parent":
+		return a.serveGroup(ctx, o)
+	}
+	return a.splitJob(ctx, o)
+}
+
+// splitJob divides one job among the groups.
+func (a Acceptance) splitJob(ctx context.Context, o *Options) error {
+	input, err := a.prepare(o)
+	if err != nil {
+		return err
+	}
+	return startRanks(ctx, o, input.ranks, func(ctx context.Context, s *Session) error {
+		plan, err := input.share(ctx, s)
+		if err != nil {
+			return err
+		}
+		s.Warn(onlyFirstTest(plan)...)
+		log, err := s.openLog(ctx, a.JSON)
+		if err != nil {
+			return err
+		}
+		defer log.Close()
+
+		world, hosts := s.Rank.Comm, distinct(s.Rank.Hosts)
+		number := slices.Index(hosts, s.Rank.Host) / a.Group
+		group, err := world.Split(ctx, number, world.Rank())
+		if err != nil {
+			return err
+		}
+		var mine *outcome
+		record, err := a.solve(ctx, s, group, plan)
+		if err != nil {
+			return errors.Join(err, log.Append(&record))
+		}
+		if group.Rank() == 0 {
+			mine = &outcome{hosts[number*a.Group : min((number+1)*a.Group, len(hosts))], record}
+		}
+		all, err := share.Gather(ctx, world, mine)
+		if err != nil || !s.Root() {
+			return err
+		}
+		return Orderly(a.conclude(o, log, slices.DeleteFunc(all, func(o *outcome) bool { return o == nil })))
+	})
+}
+
+// distinct returns the names without repeats, in their order.
+func distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		repeat := seen[name]
+		seen[name] = true
+		return repeat
+	})
+}
+
+// maxOpenGroups bounds the ssh connections, and so the descriptors, in use at once.
+const maxOpenGroups = 200
+
+// superviseGroups starts a job of its own for each group of a hostfile, so that
+// a host that dies takes no other group with it.
+func (a Acceptance) superviseGroups(ctx context.Context, o *Options) error {
+	hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
+	if err != nil {
+		return BadInput(err)
+	}
+	plan, err := a.read()
+	if err != nil {
+		return err
+	}
+	for _, warning := range slices.Concat(plan.Warnings, onlyFirstTest(plan)) {
+		o.warn(warning)
+	}
+	log, err := OpenLog(a.JSON)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	var outcomes []*outcome
+	var jobs errgroup.Group
+	jobs.SetLimit(max(1, maxOpenGroups/a.Group))
+	for group := range slices.Chunk(hosts, a.Group) {
+		result := &outcome{}
+		outcomes = append(outcomes, result)
+		jobs.Go(func() error { return result.supervise(ctx, o, group, plan) })
+	}
+	interruption := jobs.Wait()
+	return errors.Join(a.conclude(o, log, outcomes), interruption)
+}
+
+// supervise runs one group's job, and fills in its outcome whatever happens. It
+// returns an error only if the user interrupted it.
+func (result *outcome) supervise(ctx context.Context, o *Options, group []launch.Host, plan plan) error {
+	ranks := 0
+	for _, host := range group {
+		result.Hosts, ranks = append(result.Hosts, host.Name), ranks+host.Slots
+	}
+	var stdout bytes.Buffer
+	options := o.launchOptions(0)
+	options.Hostfile, options.Hosts, options.Stdout = "", group, &stdout
+	err := context.Cause(ctx)
+	if err == nil {
+		err = launch.Run(ctx, options, func(context.Context, *launch.Rank) error { return nil })
+	}
+	// A login script may have printed something before the record.
+	lines := bytes.Split(bytes.TrimSpace(stdout.Bytes()), []byte("\n"))
+	if decodeErr := json.Unmarshal(lines[len(lines)-1], &result.Record); decodeErr != nil || result.Record.Schema == 0 {
+		result.Record = unrun(o, plan, ranks, "the job gave no result")
+	}
+	if err == nil {
+		return nil
+	}
+	result.Record.Reason = err.Error()
+	if ctx.Err() != nil || errors.Is(err, launch.ErrInterrupted) {
+		result.Record.Status = linpack.Interrupted
+		return launch.ErrInterrupted
+	}
+	result.Record.Status = linpack.Failed
+	return nil
+}
+
+// serveGroup is the job that [outcome.supervise] starts. It prints its record.
+func (a Acceptance) serveGroup(ctx context.Context, o *Options) error {
+	return startRanks(ctx, o, 0, func(ctx context.Context, s *Session) error {
+		plan, err := OnRoot(ctx, s, a.read)
+		if err != nil {
+			return err
+		}
+		record, err := a.solve(ctx, s, s.Rank.Comm, plan)
+		if s.Root() {
+			err = errors.Join(err, json.NewEncoder(o.stdout()).Encode(record))
+		}
+		return err
+	})
+}
+
+// solve runs the plan's first test on the ranks of one group. Each group agrees
+// on a kernel by itself.
+func (a Acceptance) solve(ctx context.Context, s *Session, group *comm.Comm, plan plan) (linpack.Record, error) {
+	job, err := linpack.Join(ctx, s.Rank, group, s.options.Config)
+	if err != nil {
+		record := unrun(s.options, plan, group.Size(), err.Error())
+		if _, refused := errors.AsType[*linpack.KernelError](err); refused {
+			err = nil
+		}
+		return record, err
+	}
+	// A file's grid is usually meant for all hosts together.
+	if a.P == nil && plan.File.Grids != nil && plan.File.Grids[0].P*plan.File.Grids[0].Q != group.Size() {
+		plan.File.Grids = nil
+	}
+	file, err := plan.complete(group.Size(), job.Kernel)
+	if err != nil {
+		return linpack.Record{}, err
+	}
+	p := first(file)
+	control := linpack.Control{StopAfter: a.StopAfter}
+	if s.Root() && (a.Progress || s.options.Launch.Hostfile == "") {
+		display := report.NewProgress(s.options.stderr())
+		defer display.Clear()
+		control.Progress = showProgress(display, p, a.Progress)
+	}
+	return job.Run(ctx, p, control)
+}
+
+// unrun returns the record of a group that never got to its test.
+func unrun(o *Options, plan plan, ranks int, reason string) linpack.Record {
+	file := plan.File
+	file.Grids = []hpldat.Grid{SquarestGrid(ranks)}
+	if file.NB == nil {
+		file.NB = hpldat.Default().NB
+	}
+	p := first(&file)
+	return linpack.Record{
+		Schema: linpack.Schema, Params: p, Variant: p.Code(), Status: linpack.Skipped, Reason: reason,
+		Kernel: string(o.Kernel), Version: o.Version, Command: o.Command,
+	}
+}
+
+// onlyFirstTest warns if a plan holds more than the one test that will run.
+func onlyFirstTest(p plan) []string {
+	file, err := p.complete(1, linpack.Kernels()[0])
+	if err != nil || file.Count().Cmp(big.NewInt(1)) <= 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the input lists %v tests, and only the first is run", file.Count())}
+}

@@ -1,0 +1,35 @@
+package run
+
+import "errors"
+
+// An InputError is the user's mistake, in a flag or a file.
+type InputError struct{ Err error }
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
+// BadInput marks err as an [InputError]. It returns nil for nil.
+func BadInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &InputError{err}
+}
+
+// ErrNoInput says that neither a file nor a flag gives an N.
+var ErrNoInput = errors.New("there is no HPL.dat here: name one with -f, give a size with -n, or write one with gohpl init")
+
+type orderlyError struct{ error }
+
+func (e orderlyError) Unwrap() error { return e.error }
+
+// Orderly marks an error after which no rank waits for another: one that all
+// ranks return together, or that rank 0 returns after the last message. The job
+// then ends normally, and [Start] returns rank 0's error. Any other error aborts
+// the job. Orderly returns nil for nil.
+func Orderly(err error) error {
+	if err == nil {
+		return nil
+	}
+	return orderlyError{err}
+}
