@@ -92,7 +92,7 @@ func isEcho(err, cause error) bool {
 // error that rank 0 found for itself takes the place of another rank's.
 func verdict(cause, own error) error {
 	switch {
-	case own == nil || isEcho(own, cause) && !blames(cause, own):
+	case !isOwn(cause, own):
 		return cause
 	case isFault(cause):
 		return own
@@ -100,8 +100,39 @@ func verdict(cause, own error) error {
 	return errors.Join(cause, own)
 }
 
-// blames reports whether cause is the fault that rank 0 raised by returning own.
-func blames(cause, own error) bool {
+// isOwn reports whether rank 0's function returned an error of its own in a job
+// that ended for cause.
+func isOwn(cause, own error) bool {
+	if own == nil {
+		return false
+	}
 	fault, ok := errors.AsType[*RankError](cause)
-	return ok && fault.Rank == 0 && errors.Is(fault.Err, own)
+	return ok && fault.Rank == 0 && errors.Is(fault.Err, own) || !isEcho(own, cause)
+}
+
+// culprit returns the fault behind an error that the given rank met. That is its
+// own, unless its communicator only told it of another rank's failure.
+func culprit(err error, rank int, hosts []string) *RankError {
+	if other := otherCulprit(err, rank, hosts); other != nil {
+		return other
+	}
+	return &RankError{Rank: rank, Host: hosts[rank], Err: err}
+}
+
+// otherCulprit returns the failure of another rank that err reports, or nil.
+func otherCulprit(err error, rank int, hosts []string) *RankError {
+	told, ok := errors.AsType[*comm.RankError](err)
+	if !ok || told.Rank == rank || told.Rank < 0 || told.Rank >= len(hosts) {
+		return nil
+	}
+	return &RankError{Rank: told.Rank, Host: hosts[told.Rank], Err: told.Err}
+}
+
+// commError restates a job's cause for its communicators, so that they too name
+// the rank at fault.
+func commError(cause error) error {
+	if fault, ok := errors.AsType[*RankError](cause); ok {
+		return &comm.RankError{Rank: fault.Rank, Err: fault.Err}
+	}
+	return cause
 }

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -23,7 +22,7 @@ func runGoroutines(ctx context.Context, o Options, f rankFunc) error {
 	var ranks []*Rank
 	abort := func(cause error) {
 		for _, r := range ranks {
-			r.Comm.Abort(cause)
+			r.Comm.Abort(commError(cause))
 		}
 	}
 	for i, transport := range shm.New(o.Ranks) {
@@ -57,7 +56,7 @@ func runGoroutines(ctx context.Context, o Options, f rankFunc) error {
 				}
 				if err != nil {
 					cancel(culprit(err, i, hosts))
-					r.Comm.Abort(context.Cause(ctx))
+					r.Comm.Abort(commError(context.Cause(ctx)))
 				}
 			})
 		})
@@ -79,15 +78,6 @@ func runGoroutines(ctx context.Context, o Options, f rankFunc) error {
 	default:
 		return cause
 	}
-}
-
-// culprit returns the fault behind an error that the given rank met. That is its
-// own, unless its communicator only told it of another rank's failure.
-func culprit(err error, rank int, hosts []string) *RankError {
-	if told, ok := errors.AsType[*comm.RankError](err); ok && told.Rank != rank && told.Rank >= 0 && told.Rank < len(hosts) {
-		rank, err = told.Rank, told.Err
-	}
-	return &RankError{Rank: rank, Host: hosts[rank], Err: err}
 }
 
 // sequence returns n consecutive numbers.

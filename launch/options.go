@@ -1,9 +1,17 @@
 package launch
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/gohpl/gohpl/comm/mpi"
+	"github.com/gohpl/gohpl/comm/tcp"
 )
 
 // A Transport says how ranks talk, and with that how they are started.
@@ -32,8 +40,8 @@ func ParseTransport(name string) (Transport, error) {
 	case Auto, Shared, TCP:
 		return t, nil
 	case MPI:
-		if !haveMPI {
-			return Auto, fmt.Errorf("this build has no MPI transport: build with CC=mpicc go build -tags mpi")
+		if !mpi.Available {
+			return Auto, errors.New("this build has no MPI transport: build with CC=mpicc go build -tags mpi")
 		}
 		return t, nil
 	}
@@ -78,7 +86,7 @@ type Options struct {
 	// subnet ("10.1.0.0/16"). The default is the fastest that connects.
 	Interface string
 	// Ports is the range of TCP ports to listen on, as "20000-20100". Each rank
-	// on a host needs two. The default is any free port.
+	// on a host needs one. The default is any free port.
 	Ports string
 	// Version names the program's version. Ranks whose versions differ refuse
 	// each other.
@@ -90,4 +98,47 @@ type Options struct {
 	// Warn receives warnings about the job, on rank 0 only and before the rank's
 	// function starts. Nil prints them to Stderr.
 	Warn func(message string)
+}
+
+// maxRanks refuses a mistyped count before it exhausts the memory.
+const maxRanks = 1 << 20
+
+// complete checks the options and fills in the defaults.
+func (o Options) complete() (Options, error) {
+	_, transportErr := ParseTransport(string(o.Transport))
+	_, portsErr := tcp.ParsePorts(o.Ports)
+	switch err := cmp.Or(transportErr, portsErr); {
+	case err != nil:
+		return o, err
+	case o.Ranks < 0 || o.Ranks > maxRanks:
+		return o, fmt.Errorf("cannot start %d ranks", o.Ranks)
+	case o.Timeout < 0:
+		return o, fmt.Errorf("the timeout %v is negative", o.Timeout)
+	case o.Hostfile != "" && len(o.Hosts) > 0:
+		return o, errors.New("both Hostfile and Hosts are set")
+	}
+	o.Ranks = max(o.Ranks, 1)
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	if len(o.SSH) == 0 {
+		o.SSH = strings.Fields(os.Getenv("GOHPL_SSH"))
+	}
+	if len(o.SSH) == 0 {
+		o.SSH = []string{"ssh"}
+	}
+	if o.Stderr == nil {
+		o.Stderr = os.Stderr
+	}
+	if o.Warn == nil {
+		o.Warn = func(message string) { o.say("warning: " + message) }
+	}
+	return o, nil
+}
+
+// patience is how long a start-up may make no progress. Starting a process takes
+// longer than a heartbeat, so a very short timeout does not apply to it.
+func (o Options) patience() time.Duration { return max(o.Timeout, 5*time.Second) }
+
+// say prints one line for the user.
+func (o Options) say(message string) {
+	fmt.Fprintf(o.Stderr, "%s: %s\n", filepath.Base(os.Args[0]), message)
 }

@@ -117,3 +117,30 @@ func panicSite() string {
 		}
 	}
 }
+
+// perform calls f on a process's one rank, and returns its error if it returned in
+// time. fail must cancel ctx.
+func perform(ctx context.Context, f rankFunc, r *Rank, fail func(error)) error {
+	returned := make(chan error, 1)
+	done := make(chan struct{})
+	go call(ctx, f, r, func(err error) {
+		defer close(done)
+		returned <- err
+		if err == nil {
+			err = r.Comm.Close(ctx)
+		}
+		if err != nil {
+			fail(err)
+		}
+	})
+	awaitRanks(ctx, done)
+	if cause := context.Cause(ctx); cause != nil {
+		r.Comm.Abort(commError(cause))
+	}
+	select {
+	case err := <-returned:
+		return err
+	default:
+		return nil
+	}
+}

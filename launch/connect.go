@@ -1,0 +1,262 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/comm/mpi"
+	"github.com/gohpl/gohpl/comm/shm"
+	"github.com/gohpl/gohpl/comm/tcp"
+	"github.com/gohpl/gohpl/launch/internal/control"
+	"github.com/gohpl/gohpl/launch/internal/rendezvous"
+)
+
+// connect takes a member from knowing its rank to having a communicator.
+func (m *member) connect() (*Rank, error) {
+	join := m.joinRoot
+	if m.rank == 0 {
+		join = m.becomeRoot
+	}
+	if err := join(); err != nil {
+		return nil, err
+	}
+
+	own := ownCard()
+	own.Endpoint, own.Fabric, own.Transport = m.node.Endpoint(), mpi.Fabric(), m.o.Transport
+	cards, err := allgather(m.ctx, m.tree.Load().Allgather, own)
+	if m.rank == 0 {
+		m.exchange.Withdraw()
+	}
+	if err != nil {
+		return nil, err
+	}
+	ro := newRoster(cards, m.rank)
+	m.hosts = ro.hosts
+	if m.o.Transport != cards[0].Transport {
+		return nil, fmt.Errorf("it was given the transport %q, but rank 0 %q", m.o.Transport, cards[0].Transport)
+	}
+	if m.o.Transport == Shared && ro.count > 1 {
+		return nil, fmt.Errorf("the shm transport needs one host, but the job has %d", ro.count)
+	}
+
+	segment, mapped, warnings, err := m.mapSegment(ro)
+	if err != nil {
+		return nil, err
+	}
+	r := ro.rank()
+	var transports []comm.Transport
+	if segment != nil {
+		transports = append(transports, segment)
+	}
+	if m.o.Transport != TCP && ro.count == 1 && (mapped || m.size == 1) {
+		r.Transport = string(Shared)
+	} else {
+		if r.Transport = string(TCP); mapped {
+			r.Transport = "shm+tcp"
+		}
+		via := m.route(ro)
+		r.Interface, r.LinkMbps = via.Interface, via.Mbps
+	}
+	if segment == nil || ro.count > 1 {
+		transports = append(transports, m.node.Transport(func(rank int) tcp.Endpoint { return cards[rank].Endpoint }))
+	}
+	if m.rank == 0 {
+		warnAll(m.o.Warn, warnings)
+		for _, warning := range ro.fabricWarning() {
+			m.o.Warn(warning)
+		}
+	}
+	r.Comm, err = comm.New(comm.Config{Rank: m.rank, Size: m.size, Transports: transports, Spin: !ro.cores.plan.Oversubscribed})
+	return r, err
+}
+
+// route returns the local address by which this rank reaches other hosts: the one
+// that a link of the tree has found to work, or else the fastest.
+func (m *member) route(ro roster) tcp.Address {
+	for _, link := range m.tree.Load().Links() {
+		if ro.hosts[link.Peer().Rank] != ro.host() {
+			return link.Local()
+		}
+	}
+	return m.node.Endpoint().Addresses[0]
+}
+
+func (m *member) nodeConfig() tcp.Config {
+	ports, _ := tcp.ParsePorts(m.o.Ports) // checked with the other options
+	return tcp.Config{
+		Rank: m.rank, Size: m.size, Host: m.host, Version: m.o.Version,
+		Interface: m.o.Interface, Ports: ports, Timeout: m.o.Timeout,
+	}
+}
+
+func (m *member) treeConfig() control.Config {
+	return control.Config{
+		Rank: m.rank, Size: m.size, Host: m.host, Patience: m.o.patience(),
+		OnFault:     func(f *control.Fault) { m.hear(f, errors.New(f.Text)) },
+		OnInterrupt: func() { m.cancel(cmp.Or(context.Cause(m.outer), ErrInterrupted)) },
+	}
+}
+
+func (m *member) becomeRoot() (err error) {
+	cfg := m.nodeConfig()
+	cfg.Secret = tcp.NewSecret()
+	m.exchange.Prepare(&cfg)
+	if m.node, err = tcp.Listen(cfg); err != nil {
+		return err
+	}
+	m.tree.Store(control.Root(m.node, m.treeConfig()))
+	if m.size == 1 {
+		return nil
+	}
+	return m.exchange.Publish(m.ctx, rendezvous.Invitation{Root: m.node.Endpoint(), Secret: cfg.Secret, Loopback: cfg.Loopback})
+}
+
+// joinRoot answers the newest invitation, again and again, until rank 0 lets it in
+// or its patience ends. An invitation may be stale, or older than rank 0's socket.
+func (m *member) joinRoot() error {
+	// Rank 0 gives the better account of a stall, so it goes first.
+	patience := m.o.patience() + time.Second
+	ctx, cancel := context.WithTimeoutCause(m.ctx, patience, fmt.Errorf("gave up after %v", patience))
+	defer cancel()
+
+	// An offer lasts until the next one.
+	type offer struct {
+		rendezvous.Invitation
+		ctx context.Context
+	}
+	offers, watched := make(chan offer), make(chan error, 1)
+	go func() {
+		supersede := make(chan context.CancelFunc, 1)
+		supersede <- func() {}
+		watched <- m.exchange.Watch(ctx, func(inv rendezvous.Invitation) {
+			(<-supersede)()
+			current, stop := context.WithCancel(ctx)
+			supersede <- stop
+			select {
+			case offers <- offer{inv, current}:
+			case <-ctx.Done():
+			}
+		})
+	}()
+
+	var (
+		newest  offer
+		again   <-chan time.Time
+		expired <-chan struct{} // until there is an offer, Watch explains the wait
+		err     error
+	)
+	for {
+		select {
+		case newest = <-offers:
+			expired = ctx.Done()
+		case <-again:
+		case watchErr := <-watched:
+			if watchErr != nil && expired == nil {
+				return fmt.Errorf("cannot join the job: %w", watchErr)
+			}
+			continue
+		case <-expired:
+			return fmt.Errorf("start-up stalled for %v: %w", patience, err)
+		}
+		toRoot, dialErr := m.callRoot(newest.ctx, newest.Invitation)
+		if dialErr == nil {
+			tree, err := control.Join(m.ctx, m.node, toRoot, m.treeConfig())
+			m.tree.Store(tree)
+			return err
+		}
+		if _, mayPass := errors.AsType[*tcp.DialError](dialErr); !mayPass {
+			return dialErr
+		}
+		if err == nil || ctx.Err() == nil {
+			err = dialErr
+		}
+		again = time.After(time.Second / 5)
+	}
+}
+
+// callRoot opens this rank's node, and keeps it if rank 0 answers.
+func (m *member) callRoot(ctx context.Context, inv rendezvous.Invitation) (*tcp.Link, error) {
+	cfg := m.nodeConfig()
+	cfg.Secret, cfg.Loopback = inv.Secret, inv.Loopback
+	node, err := tcp.Listen(cfg)
+	if err != nil {
+		return nil, err
+	}
+	link, err := node.Dial(ctx, 0, inv.Root)
+	if err != nil {
+		node.Close()
+		return nil, err
+	}
+	m.node = node
+	return link, nil
+}
+
+// segmentStep is one rank's part in a step of mapSegment.
+type segmentStep struct {
+	Address  string   `json:",omitempty"`
+	Failed   bool     `json:",omitempty"`
+	Warnings []string `json:",omitempty"`
+}
+
+// mapSegment gives the ranks of each host a segment, if all of them can map it.
+// It returns this rank's, if any, whether any host has one, and every host's
+// warnings.
+func (m *member) mapSegment(ro roster) (segment *shm.Segment, mapped bool, warnings []string, err error) {
+	ranks, gather := ro.cores.ranks, m.tree.Load().Allgather
+	options := shm.Options{Timeout: m.o.Timeout}
+	drop := func() {
+		if segment != nil {
+			_ = segment.Close(nil) // it has carried nothing
+			segment = nil
+		}
+	}
+	failure := func(err error) string {
+		return fmt.Sprintf("%s: its ranks talk over TCP, for want of a shared segment (%v)", ro.host(), err)
+	}
+
+	create := segmentStep{Warnings: ro.warnings()}
+	if ro.leads() && len(ranks) > 1 && m.o.Transport != TCP {
+		if segment, err = shm.Create(ranks, options); err != nil {
+			create.Warnings = append(create.Warnings, failure(err))
+		} else {
+			create.Address = segment.Address()
+		}
+	}
+	created, err := allgather(m.ctx, gather, create)
+	if err != nil {
+		drop()
+		return nil, false, nil, err
+	}
+
+	var attach segmentStep
+	if address := created[ranks[0]].Address; address != "" && !ro.leads() {
+		if segment, err = shm.Attach(address, ranks, m.rank, options); err != nil {
+			attach = segmentStep{Failed: true, Warnings: []string{failure(err)}}
+		}
+	}
+	attached, err := allgather(m.ctx, gather, attach)
+	if err != nil {
+		drop()
+		return nil, false, nil, err
+	}
+
+	failed := map[string]bool{}
+	for rank, step := range attached {
+		warnings = append(warnings, created[rank].Warnings...)
+		if step.Failed && !failed[ro.hosts[rank]] {
+			failed[ro.hosts[rank]] = true
+			warnings = append(warnings, step.Warnings...)
+		}
+	}
+	if failed[ro.host()] {
+		drop()
+	}
+	for rank, step := range created {
+		mapped = mapped || step.Address != "" && !failed[ro.hosts[rank]]
+	}
+	return segment, mapped, warnings, nil
+}

@@ -1,0 +1,33 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+)
+
+// A Fault is the reason for a job's failure, as it travels between processes.
+type Fault struct {
+	Rank int
+	Host string
+	Text string
+	// Lost says that the rank is dead or out of reach, and Stalled that some
+	// ranks never joined.
+	Lost, Stalled bool
+}
+
+// Disorderly reports whether some process cannot hear of the fault, and may have
+// to be killed.
+func (f *Fault) Disorderly() bool { return f.Lost || f.Stalled }
+
+func (f *Fault) Error() string { return fmt.Sprintf("rank %d on %s: %s", f.Rank, f.Host, f.Text) }
+
+// Loss returns the fault that err reports if it is about a connection to another
+// rank, and otherwise nil.
+func Loss(err error) *Fault {
+	if e, ok := errors.AsType[*tcp.PeerError](err); ok {
+		return &Fault{Rank: e.Rank, Host: e.Host, Text: e.Err.Error(), Lost: true}
+	}
+	return nil
+}

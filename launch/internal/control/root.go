@@ -1,0 +1,145 @@
+package control
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+	"github.com/gohpl/gohpl/internal/machine"
+)
+
+// root is what rank 0 keeps beyond any other rank.
+type root struct {
+	mu       sync.Mutex
+	order    []seat         // of arrival: the parent of seat i is seat (i-1)/fanOut
+	hostOf   map[int]string // of the ranks that have arrived
+	speakers map[string]bool
+	parts    []json.RawMessage // of the current Allgather
+	have     int
+
+	progress chan struct{} // a rank has arrived
+	complete chan struct{} // closed when the first Allgather is
+	once     sync.Once
+}
+
+type seat struct {
+	rank     int
+	endpoint tcp.Endpoint
+}
+
+// Root starts the tree at rank 0. If the other ranks stop arriving before the
+// first Allgather is complete, it raises a fault that lists those missing.
+func Root(node *tcp.Node, cfg Config) *Tree {
+	t := newTree(node, cfg)
+	t.root = &root{
+		order:    []seat{{}},
+		hostOf:   map[int]string{0: cfg.Host},
+		speakers: map[string]bool{},
+		parts:    make([]json.RawMessage, cfg.Size),
+		progress: make(chan struct{}, 1),
+		complete: make(chan struct{}),
+	}
+	go t.accept(t.welcome)
+	go t.watchArrivals()
+	return t
+}
+
+// welcome gives a caller its place.
+func (t *Tree) welcome(link *tcp.Link) {
+	arrival, err := receive(link)
+	if err != nil {
+		return // it will be listed as missing
+	}
+	peer := link.Peer()
+	place, err := t.root.seat(peer, arrival.Endpoint)
+	if err != nil {
+		t.Raise(&Fault{Rank: peer.Rank, Host: peer.Host, Text: err.Error(), Stalled: true})
+	}
+	t.mu.Lock()
+	place.Fault = t.fault
+	t.mu.Unlock()
+	_ = link.Send(place.encode()) // listen reports a broken link
+	if place.Rank == 0 && place.Fault == nil {
+		t.adopt(link)
+	}
+	t.listen(link)
+}
+
+func (r *root) seat(peer tcp.Peer, endpoint tcp.Endpoint) (message, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	place := message{Kind: placeKind}
+	if peer.Rank < 0 || peer.Rank >= len(r.parts) {
+		return place, fmt.Errorf("rank 0 counts only %d ranks in the job", len(r.parts))
+	}
+	if host, taken := r.hostOf[peer.Rank]; taken {
+		return place, fmt.Errorf("a process on %s has already joined as this rank", host)
+	}
+	r.hostOf[peer.Rank] = peer.Host
+	parent := r.order[(len(r.order)-1)/fanOut]
+	r.order = append(r.order, seat{peer.Rank, endpoint})
+	place.Rank, place.Endpoint = parent.rank, parent.endpoint
+	if parent.rank == 0 && !r.speakers[peer.Host] {
+		r.speakers[peer.Host], place.Speaker = true, true
+	}
+	return place, nil
+}
+
+// collect takes one rank's part, and returns all of them once it has them.
+func (r *root) collect(part message) []json.RawMessage {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if part.Rank < 0 || part.Rank >= len(r.parts) || len(part.Values) != 1 || r.parts[part.Rank] != nil {
+		return nil
+	}
+	r.parts[part.Rank] = part.Values[0]
+	if r.have++; r.have < len(r.parts) {
+		select {
+		case r.progress <- struct{}{}:
+		default:
+		}
+		return nil
+	}
+	r.once.Do(func() { close(r.complete) })
+	whole := r.parts
+	r.parts, r.have = make([]json.RawMessage, len(whole)), 0
+	return whole
+}
+
+func (t *Tree) watchArrivals() {
+	for {
+		select {
+		case <-t.root.progress:
+			continue
+		case <-time.After(t.cfg.Patience):
+			t.stall(t.describeStall())
+		case <-t.root.complete:
+		case <-t.closing.Done():
+		}
+		return
+	}
+}
+
+func (t *Tree) describeStall() string {
+	t.root.mu.Lock()
+	defer t.root.mu.Unlock()
+	var missing []int
+	for rank, part := range t.root.parts {
+		if part == nil {
+			missing = append(missing, rank)
+		}
+	}
+	var addresses []string
+	for _, a := range t.node.Endpoint().Addresses {
+		addresses = append(addresses, a.AddrPort.String())
+	}
+	noun := "ranks"
+	if len(missing) == 1 {
+		noun = "rank"
+	}
+	return fmt.Sprintf("start-up stalled for %v: %s %s of %d never arrived; the addresses to try were %s",
+		t.cfg.Patience, noun, machine.FormatCPUs(missing), t.cfg.Size, strings.Join(addresses, ", "))
+}

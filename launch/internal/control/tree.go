@@ -1,0 +1,314 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+)
+
+// fanOut keeps a job of 30,000 ranks within three levels below its root.
+const fanOut = 32
+
+// Config places a rank in its job.
+type Config struct {
+	Rank, Size int
+	Host       string
+	// Patience is how long rank 0 waits for the next rank to arrive.
+	Patience time.Duration
+	// OnFault is called once, with the first fault that this rank raises or hears
+	// of. OnInterrupt is called once when the job is interrupted. Neither may block.
+	OnFault     func(*Fault)
+	OnInterrupt func()
+}
+
+type kind string
+
+const (
+	arriveKind    kind = "arrive"    // to rank 0: where do I belong?
+	placeKind     kind = "place"     // its answer
+	partKind      kind = "part"      // upward: one rank's value in an Allgather
+	wholeKind     kind = "whole"     // downward: every rank's
+	faultKind     kind = "fault"     // both ways
+	interruptKind kind = "interrupt" // upward as a request, downward as an order
+)
+
+type message struct {
+	Kind     kind
+	Rank     int               `json:",omitempty"` // of a part, or the parent in a place
+	Endpoint tcp.Endpoint      `json:",omitzero"`  // of the caller, or the parent in a place
+	Speaker  bool              `json:",omitempty"`
+	Values   []json.RawMessage `json:",omitempty"`
+	Fault    *Fault            `json:",omitempty"`
+}
+
+func (m message) encode() []byte {
+	text, _ := json.Marshal(m) // it holds nothing that can fail
+	return text
+}
+
+func receive(link *tcp.Link) (m message, err error) {
+	text, err := link.Receive()
+	if err != nil {
+		return m, err
+	}
+	return m, json.Unmarshal(text, &m)
+}
+
+// A Tree is one rank's part of the control tree.
+type Tree struct {
+	cfg     Config
+	node    *tcp.Node
+	up      *tcp.Link // nil at the root
+	speaker bool
+	root    *root // nil elsewhere
+
+	wholes   chan []json.RawMessage
+	orphaned chan struct{} // closed when the link to the parent has ended
+	closing  context.Context
+	stop     context.CancelFunc
+	sending  sync.WaitGroup
+
+	mu          sync.Mutex
+	down        []*tcp.Link
+	fault       *Fault
+	interrupted bool
+}
+
+func newTree(node *tcp.Node, cfg Config) *Tree {
+	t := &Tree{cfg: cfg, node: node, wholes: make(chan []json.RawMessage, 1), orphaned: make(chan struct{})}
+	t.closing, t.stop = context.WithCancel(context.Background())
+	return t
+}
+
+// Join enters the tree through a new link to rank 0.
+func Join(ctx context.Context, node *tcp.Node, toRoot *tcp.Link, cfg Config) (*Tree, error) {
+	hangUp := context.AfterFunc(ctx, func() { toRoot.Close() })
+	_ = toRoot.Send(message{Kind: arriveKind, Endpoint: node.Endpoint()}.encode()) // receive reports a broken link
+	place, err := receive(toRoot)
+	switch {
+	case !hangUp():
+		return nil, context.Cause(ctx)
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("rank 0 has left the job")
+	case err != nil:
+		return nil, err
+	case place.Fault != nil:
+		toRoot.Close()
+		return nil, place.Fault
+	}
+
+	t := newTree(node, cfg)
+	t.up, t.speaker = toRoot, place.Speaker
+	if place.Rank != 0 {
+		t.up, err = node.Dial(ctx, place.Rank, place.Endpoint)
+		if err != nil {
+			fault := &Fault{Rank: cfg.Rank, Host: cfg.Host, Text: err.Error()}
+			_ = toRoot.Send(message{Kind: faultKind, Fault: fault}.encode())
+		}
+		toRoot.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	go func() {
+		defer close(t.orphaned)
+		t.listen(t.up)
+	}()
+	go t.accept(func(link *tcp.Link) {
+		t.adopt(link)
+		t.listen(link)
+	})
+	return t, nil
+}
+
+// Speaker reports whether this rank should tell the user if rank 0 is lost. At
+// most one rank of a host is a speaker, and at most fanOut of a job.
+func (t *Tree) Speaker() bool { return t.speaker }
+
+// Orphaned is closed once this rank's parent has left the tree or is lost. The
+// root leaves first, so it has then had its say.
+func (t *Tree) Orphaned() <-chan struct{} { return t.orphaned }
+
+func (t *Tree) accept(serve func(*tcp.Link)) {
+	for {
+		link, err := t.node.Accept(t.closing)
+		if _, mismatch := errors.AsType[*tcp.VersionError](err); mismatch {
+			t.stall(err.Error())
+			continue
+		}
+		if err != nil {
+			return
+		}
+		go serve(link)
+	}
+}
+
+// adopt adds a child, and tells it what it has missed.
+func (t *Tree) adopt(link *tcp.Link) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.down = append(t.down, link)
+	if t.interrupted {
+		t.post(message{Kind: interruptKind}, link)
+	} else if t.fault != nil {
+		t.post(message{Kind: faultKind, Fault: t.fault}, link)
+	}
+}
+
+// post sends without waiting, so that a frozen neighbour does not hold up the
+// others. The caller holds mu.
+func (t *Tree) post(m message, links ...*tcp.Link) {
+	if t.closing.Err() != nil {
+		return
+	}
+	text := m.encode()
+	for _, link := range links {
+		t.sending.Go(func() { _ = link.Send(text) }) // listen reports a broken link
+	}
+}
+
+// listen serves one neighbour until it leaves.
+func (t *Tree) listen(link *tcp.Link) {
+	for {
+		m, err := receive(link)
+		if errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			fault := Loss(err)
+			if fault == nil {
+				fault = &Fault{Rank: link.Peer().Rank, Host: link.Peer().Host, Text: "bad control message: " + err.Error()}
+			}
+			t.Raise(fault)
+			return
+		}
+		switch {
+		case m.Kind == partKind:
+			t.passUp(m)
+		case m.Kind == wholeKind:
+			t.passDown(m)
+		case m.Kind == faultKind && m.Fault != nil:
+			t.Raise(m.Fault)
+		case m.Kind == interruptKind && link == t.up:
+			t.obeyInterrupt()
+		case m.Kind == interruptKind:
+			t.Interrupt()
+		}
+	}
+}
+
+// Raise fails the job, unless it is already ending.
+func (t *Tree) Raise(f *Fault) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fault != nil || t.interrupted || t.closing.Err() != nil {
+		return
+	}
+	t.fault = f
+	t.post(message{Kind: faultKind, Fault: f}, t.neighbours()...)
+	t.cfg.OnFault(f)
+}
+
+// stall fails a start-up that cannot be completed.
+func (t *Tree) stall(text string) {
+	t.Raise(&Fault{Rank: t.cfg.Rank, Host: t.cfg.Host, Text: text, Stalled: true})
+}
+
+func (t *Tree) neighbours() []*tcp.Link {
+	if t.up == nil {
+		return slices.Clone(t.down)
+	}
+	return append(slices.Clone(t.down), t.up)
+}
+
+// Interrupt asks rank 0 to stop the job. Rank 0 is thus always the first to stop,
+// and never takes another rank's stopping for a fault.
+func (t *Tree) Interrupt() {
+	if t.up == nil {
+		t.obeyInterrupt()
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.post(message{Kind: interruptKind}, t.up)
+}
+
+func (t *Tree) obeyInterrupt() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fault != nil || t.interrupted {
+		return
+	}
+	t.interrupted = true
+	t.cfg.OnInterrupt()
+	t.post(message{Kind: interruptKind}, t.down...)
+}
+
+func (t *Tree) passUp(part message) {
+	if t.up != nil {
+		_ = t.up.Send(part.encode()) // listen reports a broken link
+	} else if values := t.root.collect(part); values != nil {
+		t.passDown(message{Kind: wholeKind, Values: values})
+	}
+}
+
+func (t *Tree) passDown(whole message) {
+	t.mu.Lock()
+	t.post(whole, t.down...)
+	t.mu.Unlock()
+	t.wholes <- whole.Values // never full: this rank took the last before it gave its part
+}
+
+// Allgather returns every rank's JSON value, by rank. All ranks must call it, in
+// the same order. It relies on OnFault and OnInterrupt to cancel ctx.
+func (t *Tree) Allgather(ctx context.Context, own json.RawMessage) ([]json.RawMessage, error) {
+	t.passUp(message{Kind: partKind, Rank: t.cfg.Rank, Values: []json.RawMessage{own}})
+	select {
+	case values := <-t.wholes:
+		return values, nil
+	case <-ctx.Done():
+	case <-t.orphaned:
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("%v left during start-up", t.up.Peer())
+}
+
+// Close leaves the tree in good order.
+func (t *Tree) Close() {
+	t.mu.Lock()
+	t.stop()
+	links := t.neighbours()
+	t.mu.Unlock()
+
+	sent := make(chan struct{})
+	go func() {
+		t.sending.Wait()
+		close(sent)
+	}()
+	select {
+	case <-sent:
+	case <-time.After(time.Second / 2):
+	}
+	var closed sync.WaitGroup
+	for _, link := range links {
+		closed.Go(func() { link.Close() })
+	}
+	closed.Wait()
+}
+
+// Links returns the links to this rank's children and parent.
+func (t *Tree) Links() []*tcp.Link {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.neighbours()
+}

@@ -1,0 +1,94 @@
+package rendezvous
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+)
+
+// An Invitation is all that a rank needs to join its job.
+type Invitation struct {
+	Root     tcp.Endpoint `json:"root"` // rank 0
+	Secret   string       `json:"secret"`
+	Loopback bool         `json:"loopback"` // the job has one host, and listens on no network
+}
+
+// An Exchange carries an invitation from rank 0 to the other ranks.
+type Exchange interface {
+	// Prepare completes the settings with which rank 0 will listen.
+	Prepare(cfg *tcp.Config)
+	// Publish sends the invitation on its way, and does not wait for its readers.
+	Publish(ctx context.Context, inv Invitation) error
+	// Watch calls offer with the invitation. If that may be a stale one, it goes
+	// on until ctx ends and offers each that replaces it. Its error says why it
+	// had none to offer.
+	Watch(ctx context.Context, offer func(Invitation)) error
+	// Withdraw removes what Publish left behind.
+	Withdraw()
+}
+
+// Open returns the exchange for a job without PMI: the user's variables if they
+// are set, and otherwise a file.
+func Open(p Place, getenv func(string) string) (Exchange, error) {
+	address, secret := getenv(AddressVariable), getenv(SecretVariable)
+	switch {
+	case address != "" && secret != "":
+		return newVariables(address, secret, p.OneHost)
+	case address != "" || secret != "":
+		return nil, fmt.Errorf("set both %s and %s, or neither", AddressVariable, SecretVariable)
+	case p.Launcher == Manual && p.Job == "":
+		return nil, fmt.Errorf("%s needs %s to name the rendezvous file, or else %s and %s",
+			RankVariable, JobVariable, AddressVariable, SecretVariable)
+	}
+	return newFile(cmp.Or(getenv(FolderVariable), "."), p)
+}
+
+// variables is the exchange in which the user has told every rank everything.
+type variables struct {
+	address, secret string
+	port            tcp.Ports
+	loopback        bool
+}
+
+// minSecret refuses the shortest secrets, which one overheard handshake would
+// give away to a search.
+const minSecret = 16
+
+func newVariables(address, secret string, oneHost bool) (*variables, error) {
+	host, portText, err := net.SplitHostPort(address)
+	port, portErr := tcp.ParsePorts(portText)
+	if errors.Join(err, portErr) != nil || host == "" || port.First == 0 || port.First != port.Last {
+		return nil, fmt.Errorf("%s=%q: want rank 0's host and a free port, as in node1:29500", AddressVariable, address)
+	}
+	if len(secret) < minSecret {
+		return nil, fmt.Errorf("%s needs at least %d characters", SecretVariable, minSecret)
+	}
+	ip, _ := netip.ParseAddr(host)
+	v := &variables{address, secret, port, oneHost || host == "localhost" || ip.IsLoopback()}
+	if v.loopback {
+		v.address = net.JoinHostPort("127.0.0.1", portText)
+	}
+	return v, nil
+}
+
+func (v *variables) Prepare(cfg *tcp.Config) {
+	cfg.Secret, cfg.Ports, cfg.Loopback = v.secret, v.port, v.loopback
+}
+
+func (v *variables) Publish(context.Context, Invitation) error { return nil }
+
+func (v *variables) Watch(ctx context.Context, offer func(Invitation)) error {
+	root, err := tcp.ResolveEndpoint(ctx, v.address)
+	if err != nil {
+		return fmt.Errorf("%s: %w", AddressVariable, err)
+	}
+	offer(Invitation{Root: root, Secret: v.secret, Loopback: v.loopback})
+	return nil
+}
+
+func (v *variables) Withdraw() {}

@@ -1,0 +1,156 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+	"github.com/gohpl/gohpl/launch/internal/control"
+	"github.com/gohpl/gohpl/launch/internal/rendezvous"
+)
+
+// A member is one rank of a job whose ranks are processes that gohpl connects.
+type member struct {
+	o          Options
+	rank, size int
+	host       string
+	exchange   rendezvous.Exchange
+	// onFault, if set, is called at once with the fault that ends the job.
+	onFault func(*control.Fault)
+
+	// outer is the caller's context. It reaches the rank's own, ctx, only by way
+	// of rank 0.
+	outer  context.Context
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	node  *tcp.Node
+	tree  atomic.Pointer[control.Tree] // nil until the rank has joined
+	hosts []string                     // by rank, once the cards are in
+	fault atomic.Pointer[control.Fault]
+}
+
+func newMember(ctx context.Context, o Options, rank, size int) *member {
+	m := &member{o: o, rank: rank, size: size, host: hostname(), outer: ctx}
+	m.ctx, m.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	return m
+}
+
+// An ending is how the job ended for one process.
+type ending struct {
+	err   error          // as Run would return it
+	fault *control.Fault // if one ended the job
+	// own says that err is this rank's own, and not about another.
+	own bool
+}
+
+// run joins the job, calls f, and leaves the job.
+func (m *member) run(f rankFunc) ending {
+	defer m.cancel(nil)
+	defer context.AfterFunc(m.outer, m.interrupt)()
+
+	var own error
+	r, err := m.connect()
+	if err == nil {
+		own = perform(m.ctx, f, r, m.failWith)
+	} else {
+		m.failWith(err)
+	}
+	if m.rank == 0 {
+		m.exchange.Withdraw()
+	}
+	cause := context.Cause(m.ctx)
+	m.leave(cause)
+
+	e := ending{err: cause}
+	if isFault(cause) {
+		e.fault = m.fault.Load()
+	}
+	if m.rank == 0 {
+		e.err = verdict(cause, own)
+		e.own = isOwn(cause, own)
+	}
+	return e
+}
+
+// explanationDelay is how long a rank whose communicator has failed waits for the
+// tree to bring the original fault.
+const explanationDelay = time.Second / 2
+
+// failWith fails the job because this rank has met err, unless it is already ending.
+func (m *member) failWith(err error) {
+	if told, ok := errors.AsType[*control.Fault](err); ok {
+		m.fail(told)
+		return
+	}
+	fault := &control.Fault{Rank: m.rank, Host: m.host, Text: err.Error()}
+	if blamed := otherCulprit(err, m.rank, m.hosts); blamed != nil {
+		within(explanationDelay, m.ctx.Done())
+		if fault = control.Loss(err); fault == nil {
+			fault = &control.Fault{Rank: blamed.Rank, Host: blamed.Host, Text: blamed.Err.Error(), Lost: true}
+		}
+		fault.Text += fmt.Sprintf(" (seen from rank %d on %s)", m.rank, m.host)
+		err = errors.New(fault.Text)
+	}
+	m.hear(fault, err)
+	m.spread()
+}
+
+// fail ends the job with a fault that was found outside this rank.
+func (m *member) fail(f *control.Fault) {
+	m.hear(f, errors.New(f.Text))
+	m.spread()
+}
+
+// hear ends this rank's part because of a fault, if it is the first cause.
+func (m *member) hear(f *control.Fault, cause error) {
+	if m.ctx.Err() != nil || !m.fault.CompareAndSwap(nil, f) {
+		return
+	}
+	if m.onFault != nil {
+		m.onFault(f)
+	}
+	m.cancel(&RankError{Rank: f.Rank, Host: f.Host, Err: cause})
+}
+
+// spread tells the other ranks of this one's fault.
+func (m *member) spread() {
+	if tree, f := m.tree.Load(), m.fault.Load(); tree != nil && f != nil {
+		tree.Raise(f)
+	}
+}
+
+// interrupt stops the job without a fault.
+func (m *member) interrupt() {
+	if tree := m.tree.Load(); tree != nil {
+		tree.Interrupt()
+		if within(time.Second, m.ctx.Done()) {
+			return
+		}
+	}
+	m.treeConfig().OnInterrupt()
+}
+
+// leave takes the rank out of the tree. After a failure it lets rank 0 go first:
+// launchers kill every rank when one exits with an error, and rank 0 may still be
+// saving its results.
+func (m *member) leave(cause error) {
+	if tree := m.tree.Load(); tree != nil {
+		if cause != nil {
+			// The cause may be older than the tree.
+			if m.spread(); !isFault(cause) {
+				tree.Interrupt()
+			}
+			if m.rank != 0 {
+				within(grace(cause)+explanationDelay, tree.Orphaned())
+			}
+		}
+		tree.Close()
+	}
+	if m.node != nil {
+		m.node.Close()
+	}
+}
