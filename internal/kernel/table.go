@@ -18,6 +18,10 @@ const (
 	Generic Name = "generic"
 )
 
+// TileMultiple is a multiple of every kernel's Rows and Cols, for laying out
+// memory before a kernel is chosen.
+const TileMultiple = 24
+
 // A Shape holds the sizes that are fixed for a kernel. Ranks rely on having
 // the same ones, so none of them may depend on a cache.
 type Shape struct {

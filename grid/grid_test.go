@@ -1,0 +1,78 @@
+package grid_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/comm/shm"
+	"github.com/gohpl/gohpl/grid"
+)
+
+func TestAxisAgreesWithDealing(t *testing.T) {
+	for block := 1; block <= 5; block++ {
+		for procs := 1; procs <= 4; procs++ {
+			held := make([]int, procs)
+			owner, left := 0, block
+			for global := range 70 {
+				for proc := range procs {
+					axis := grid.Axis{Block: block, Procs: procs, Proc: proc}
+					if axis.Count(global) != held[proc] || axis.Owner(global) != owner || axis.Owns(global) != (proc == owner) {
+						t.Fatalf("%+v is wrong about index %d", axis, global)
+					}
+					if proc == owner && axis.Global(held[proc]) != global {
+						t.Fatalf("%+v: Global(%d) is not %d", axis, held[proc], global)
+					}
+				}
+				held[owner]++
+				if left--; left == 0 {
+					owner, left = (owner+1)%procs, block
+				}
+			}
+		}
+	}
+}
+
+func TestNewPlacesRanks(t *testing.T) {
+	places := map[grid.Order][][2]int{
+		grid.RowMajor:    {{0, 0}, {0, 1}, {0, 2}, {1, 0}, {1, 1}, {1, 2}},
+		grid.ColumnMajor: {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {0, 2}, {1, 2}},
+	}
+	err := shm.Run(t.Context(), 7, func(ctx context.Context, c *comm.Comm) error {
+		for _, order := range []grid.Order{grid.RowMajor, grid.ColumnMajor} {
+			g, err := grid.New(ctx, c, 2, 3, order)
+			switch {
+			case err != nil:
+				return err
+			case (g == nil) != (c.Rank() == 6):
+				t.Errorf("rank %d got grid %v", c.Rank(), g)
+			case g == nil:
+			case [2]int{g.Row, g.Col} != places[order][c.Rank()] || g.RowComm.Rank() != g.Col || g.ColComm.Rank() != g.Row:
+				t.Errorf("order %d puts rank %d at %+v", order, c.Rank(), g.Position)
+			}
+		}
+		for _, shape := range [][2]int{{0, 1}, {2, 4}, {1 << 32, 1 << 32}} {
+			if _, err := grid.New(ctx, c, shape[0], shape[1], grid.RowMajor); err == nil {
+				t.Errorf("a grid of %v was accepted", shape)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func ExampleAxis() {
+	// Blocks of 2 go round 3 processes. What does process 1 hold of 10 indices?
+	axis := grid.Axis{Block: 2, Procs: 3, Proc: 1}
+	for local := range axis.Count(10) {
+		fmt.Println(local, "is", axis.Global(local))
+	}
+	// Output:
+	// 0 is 2
+	// 1 is 3
+	// 2 is 8
+	// 3 is 9
+}

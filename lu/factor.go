@@ -1,0 +1,150 @@
+package lu
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gohpl/gohpl/panel"
+)
+
+// Solve factors the matrix and solves the system. Every rank of the grid must
+// call it. It returns a [*SingularError] or [ErrStopped] on all ranks or on
+// none, and after those the Solver can be used again. After any other error,
+// such as a cancelled context, neither it nor its grid can.
+func (s *Solver) Solve(ctx context.Context) error {
+	if s.broken || s.team == nil {
+		return errors.New("lu: the solver is closed, or an earlier solve broke off")
+	}
+	s.broken, s.stop = true, false
+	s.back.solved = false
+	s.progress = Progress{Steps: ceilDiv(s.n, s.options.NB)}
+	s.exchange.forget()
+	defer s.clock.enter(nil)
+
+	s.report()
+	outcome, err := s.factor(ctx)
+	if err == nil && outcome == nil {
+		s.clock.enter(&s.progress.Phases.Solve)
+		if err = s.back.substitute(ctx); err == nil {
+			s.report()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.broken = false
+	return outcome
+}
+
+// factor is the main loop. With the matrix split at panel j,
+//
+//	⎡A11 A12⎤   ⎡L1  ⎤ ⎡U1  U ⎤
+//	⎣A21 A22⎦ = ⎣L2 I⎦·⎣   A22⎦
+//
+// a step factors the panel [A11; A21] and applies it to the columns on its
+// right. Panel k is factored depth steps early, so that it travels while the
+// ranks are busy with the update by panel k−depth.
+//
+// An outcome is a reason, known to every rank, not to go on to the solution.
+func (s *Solver) factor(ctx context.Context) (outcome, err error) {
+	steps, phases := s.progress.Steps, &s.progress.Phases
+	depth := min(s.options.Depth, steps)
+	started := -1
+	for k := range steps + depth {
+		if k < steps {
+			if err := s.startPanel(ctx, k, depth); err != nil {
+				return nil, err
+			}
+			started = k
+		}
+		j := k - depth
+		if j < 0 {
+			continue
+		}
+		p, err := s.await(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		if p.Marked() {
+			outcome = ErrStopped
+			break
+		}
+		if outcome == nil {
+			outcome = zeroPivot(p)
+		}
+		if err := s.update(ctx, p, s.edge(k+1), s.n+1); err != nil {
+			return nil, err
+		}
+		s.progress.Step, s.progress.Columns, s.progress.Ahead = j+1, s.edge(j+1), s.edge(k+1)
+		s.report()
+	}
+	s.clock.enter(&phases.Wait)
+	return outcome, errors.Join(s.panels.Finish(ctx, started), s.exchange.finish(ctx))
+}
+
+// startPanel sets panel k on its way. Its process column first applies the
+// panels that the trailing matrix has not had yet, and factors it.
+func (s *Solver) startPanel(ctx context.Context, k, depth int) error {
+	phases, mine := &s.progress.Phases, s.a.Cols.Owns(s.edge(k))
+	for j := max(k-depth, 0); mine && j < k; j++ {
+		p, err := s.await(ctx, j)
+		if err == nil {
+			err = s.update(ctx, p, s.edge(k), s.edge(k+1))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.clock.enter(&phases.Wait)
+	if err := s.panels.Reserve(ctx, k); err != nil {
+		return err
+	}
+	if mine {
+		s.clock.enter(&phases.Panel)
+		s.factoring = k
+		p, err := s.panels.Factor(ctx, k, &s.a, s.stop)
+		if err != nil {
+			return err
+		}
+		s.hashPanel(Sent, p)
+	}
+	s.clock.enter(&phases.Broadcast)
+	return s.panels.Broadcast(k)
+}
+
+// await returns panel j once it is here.
+func (s *Solver) await(ctx context.Context, j int) (*panel.Panel, error) {
+	s.clock.enter(&s.progress.Phases.Wait)
+	p, err := s.panels.Wait(ctx, j)
+	if err == nil && !s.a.Cols.Owns(p.First) {
+		s.hashPanel(Received, p)
+	}
+	return p, err
+}
+
+// edge returns the first global column of panel k, or b's if there is no panel k.
+func (s *Solver) edge(k int) int {
+	if k >= s.progress.Steps {
+		return s.n
+	}
+	return k * s.options.NB
+}
+
+// report tells the observer how far the solve has come.
+func (s *Solver) report() {
+	s.clock.enter(nil)
+	if step := s.options.Observer.Step; step != nil && step(s.progress) {
+		s.stop = true
+	}
+	s.hashLive()
+}
+
+// zeroPivot returns a SingularError if the panel has a zero pivot.
+func zeroPivot(p *panel.Panel) error {
+	for i := range p.Width {
+		if p.L1.Data[i*p.L1.Stride+i] == 0 {
+			return &SingularError{Column: p.First + i}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,198 @@
+package lu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/grid"
+	"github.com/gohpl/gohpl/internal/kernel"
+	"github.com/gohpl/gohpl/internal/machine"
+	"github.com/gohpl/gohpl/internal/team"
+	"github.com/gohpl/gohpl/panel"
+)
+
+// A Solver is one rank's share of the memory and the threads for systems of one
+// order. Only the goroutine that made it may use it. While it solves, nothing
+// else may use the grid's communicators.
+type Solver struct {
+	grid    *grid.Grid
+	n       int
+	options Options
+	memory  *machine.Memory
+	team    *team.Team
+	kernels []*kernel.Kernel // one for each thread
+	a       grid.Matrix
+	stripe  int // the height of the stripes in which threads own the rows of a
+	u       []float64
+	panels  *panel.Pipeline
+
+	exchange exchange
+	tiles    updateTiles
+	back     substitution
+
+	progress  Progress
+	clock     clock
+	factoring int  // the panel that is being factored
+	stop      bool // this rank's observer has asked to stop
+	broken    bool // a solve has ended with messages under way
+}
+
+// New prepares to solve systems of order n. Every rank of the grid must call
+// it, and if one fails, all do. It allocates and touches all the memory that a
+// solve needs, and starts the threads. Close releases both.
+func New(ctx context.Context, g *grid.Grid, n int, o Options) (*Solver, error) {
+	if g == nil {
+		return nil, errors.New("lu: this rank is not in the grid")
+	}
+	if o.Kernel == "" {
+		name, err := commonKernel(ctx, g.All)
+		if err != nil {
+			return nil, err
+		}
+		o.Kernel = string(name)
+	}
+	s := &Solver{grid: g, n: n, options: o}
+	if err := agree(ctx, g.All, s.prepare()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// commonKernel returns the best kernel that every rank can run.
+func commonKernel(ctx context.Context, c *comm.Comm) (kernel.Name, error) {
+	names, supported := kernel.Names(), kernel.Supported()
+	lacking := make([]int32, len(names))
+	for i, name := range names {
+		if !slices.Contains(supported, name) {
+			lacking[i] = 1
+		}
+	}
+	lacking, err := comm.Allreduce(ctx, c, lacking, comm.Max)
+	if err != nil {
+		return "", err
+	}
+	return names[slices.Index(lacking, 0)], nil // every CPU runs the generic one
+}
+
+// agree returns an error on every rank if it is given one on any.
+func agree(ctx context.Context, c *comm.Comm, own error) error {
+	const memory, other = 0, 1
+	failed := make([]int32, 2) // for each kind, one more than a rank that failed
+	if errors.Is(own, ErrMemory) {
+		failed[memory] = int32(c.Rank()) + 1
+	} else if own != nil {
+		failed[other] = int32(c.Rank()) + 1
+	}
+	failed, err := comm.Allreduce(ctx, c, failed, comm.Max)
+	switch {
+	case err != nil || own != nil:
+		return errors.Join(own, err)
+	case failed[other] > 0:
+		return fmt.Errorf("lu: rank %d could not prepare its solver", failed[other]-1)
+	case failed[memory] > 0:
+		return fmt.Errorf("%w on rank %d", ErrMemory, failed[memory]-1)
+	}
+	return nil
+}
+
+func (s *Solver) prepare() (err error) {
+	o, g := &s.options, s.grid
+	if s.n < 0 {
+		return fmt.Errorf("lu: the order is %d, and must not be negative", s.n)
+	}
+	if err := o.check(); err != nil {
+		return err
+	}
+	for range o.threads() {
+		kn, err := kernel.New(kernel.Name(o.Kernel))
+		if err != nil {
+			return fmt.Errorf("lu: %w", err)
+		}
+		s.kernels = append(s.kernels, kn)
+	}
+	if Memory(s.n, g.Position, *o) > 1<<56 {
+		return fmt.Errorf("%w: order %d is beyond any address space", ErrMemory, s.n)
+	}
+	l := newLayout(s.n, g.Position, o)
+	if s.memory, err = machine.Allocate(l.floats); err != nil {
+		return fmt.Errorf("%w: %w", ErrMemory, err)
+	}
+	if s.team, err = team.New(o.threads(), o.CPUs); err != nil {
+		return fmt.Errorf("lu: %w", err)
+	}
+
+	arena := s.memory.Floats()
+	s.a.Rows, s.a.Cols = g.Axes(o.NB)
+	s.a.Local = blas64.General{Rows: l.rows, Cols: l.cols, Stride: l.stride, Data: l.matrix.of(arena)}
+	s.stripe = stripeRows(l.rows, s.Threads())
+	s.u = l.u.of(arena)
+	s.exchange.init(s, l.staging[0].of(arena), l.staging[1].of(arena))
+	s.tiles.s = s
+	s.back.init(s, l.vectors.of(arena))
+	s.touch(arena[l.u.first:l.panels.first])
+	if o.Observer.Hash != nil {
+		l.panelCfg.Watch = s.hashPivotMessage
+	}
+	s.panels, err = panel.NewPipeline(g, arena, l.panels.first, l.panelCfg, s.team)
+	return err
+}
+
+// touch writes to the matrix and the buffers, so that a solve meets no page
+// fault. Each row lands on the NUMA node of the thread that will update it,
+// and the buffers, which all threads read, are spread over all nodes.
+func (s *Solver) touch(buffers []float64) {
+	const page = 512
+	write := func(x []float64) {
+		for i := 0; i < len(x); i += page {
+			x[i] = 0
+		}
+	}
+	s.EachRows(func(_, first, end int) { write(s.a.Local.Data[first*s.a.Local.Stride : end*s.a.Local.Stride]) })
+	s.Parallel(func(t int) { write(buffers[len(buffers)*t/s.Threads() : len(buffers)*(t+1)/s.Threads()]) })
+}
+
+// Close releases the threads and the memory, which makes Matrix invalid.
+func (s *Solver) Close() error {
+	if s.team != nil {
+		s.team.Close()
+	}
+	memory := s.memory
+	s.team, s.memory = nil, nil
+	if memory == nil || s.broken && s.grid.All.Size() > 1 {
+		// Another rank may still be copying a message to or from the arena of
+		// a broken solve. It stays mapped, as the job is ending anyway.
+		return nil
+	}
+	return memory.Free()
+}
+
+// Matrix returns this rank's part of the n×(n+1) matrix [A | b]. Fill it in
+// before each Solve.
+func (s *Solver) Matrix() *grid.Matrix { return &s.a }
+
+// Kernel returns the name of the kernel in use.
+func (s *Solver) Kernel() string { return s.options.Kernel }
+
+// Threads returns the number of the rank's threads.
+func (s *Solver) Threads() int { return len(s.kernels) }
+
+// Progress returns the state of the latest solve.
+func (s *Solver) Progress() Progress { return s.progress }
+
+// Parallel calls work on all of the rank's threads at once, and waits for them.
+func (s *Solver) Parallel(work func(thread int)) { s.team.Run(s.Threads(), work, nil) }
+
+// EachRows calls work for ranges that cover the local rows once, each on the
+// thread whose NUMA node holds them, and waits for all.
+func (s *Solver) EachRows(work func(thread, first, end int)) {
+	s.Parallel(func(thread int) {
+		for first := thread * s.stripe; first < s.a.Local.Rows; first += s.Threads() * s.stripe {
+			work(thread, first, min(first+s.stripe, s.a.Local.Rows))
+		}
+	})
+}

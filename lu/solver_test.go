@@ -1,0 +1,189 @@
+package lu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/comm/shm"
+	"github.com/gohpl/gohpl/grid"
+	"github.com/gohpl/gohpl/internal/testenv"
+	"github.com/gohpl/gohpl/panel"
+)
+
+// withSolver runs f on every rank, with the system filled in.
+func withSolver(t *testing.T, sh shape, sys system, o Options, f func(ctx context.Context, s *Solver) error) {
+	t.Helper()
+	onGrid(t, sh, func(ctx context.Context, g *grid.Grid) error {
+		s, err := New(ctx, g, len(sys), o)
+		if err != nil {
+			return err
+		}
+		s.Matrix().Fill(sys.at)
+		return errors.Join(f(ctx, s), s.Close())
+	})
+}
+
+func TestOneRankStopsAllAtOneStep(t *testing.T) {
+	sys := randomSystem(80)
+	for depth := range 4 {
+		o := options(4)
+		o.Depth, o.Route = depth, panel.Route(depth+2)
+		want := solveOn(t, shape{p: 1, q: 1}, sys, o).fingerprint
+		stopped := make([]int, 6)
+		withSolver(t, shape{p: 2, q: 3}, sys, o, func(ctx context.Context, s *Solver) error {
+			rank := s.grid.All.Rank()
+			s.options.Observer.Step = func(at Progress) bool { return rank == 4 && at.Step == 3 }
+			if err := s.Solve(ctx); !errors.Is(err, ErrStopped) {
+				return fmt.Errorf("got %w, want ErrStopped", err)
+			}
+			stopped[rank] = s.Progress().Step
+			if _, err := s.Solution(ctx); err == nil {
+				t.Error("a stopped solve has a solution")
+			}
+
+			s.options.Observer.Step = nil
+			s.Matrix().Fill(sys.at)
+			if err := s.Solve(ctx); err != nil {
+				return err
+			}
+			got, err := s.Fingerprint(ctx)
+			if got != want {
+				t.Error("a solve after a stopped one gives another fingerprint")
+			}
+			return err
+		})
+		if first := slices.Min(stopped); first != slices.Max(stopped) || first < 3 || first > 3+depth+3 {
+			t.Errorf("depth %d: the ranks stopped at steps %v", depth, stopped)
+		}
+	}
+}
+
+func TestCancellationEndsEveryRank(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	sys, o := randomSystem(60), options(4)
+	o.Observer.Step = func(at Progress) bool {
+		if at.Step == 2 {
+			cancel()
+		}
+		return false
+	}
+	err := shm.Run(ctx, 4, func(ctx context.Context, c *comm.Comm) error {
+		g, err := grid.New(ctx, c, 2, 2, grid.RowMajor)
+		if err != nil {
+			return err
+		}
+		s, err := New(ctx, g, len(sys), o)
+		if err != nil {
+			return err
+		}
+		s.Matrix().Fill(sys.at)
+		return errors.Join(s.Solve(ctx), s.Close())
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSolveAllocatesNothing(t *testing.T) {
+	sys, o := randomSystem(120), options(16)
+	o.Threads = 2
+	withSolver(t, shape{p: 1, q: 1}, sys, o, func(ctx context.Context, s *Solver) (err error) {
+		at := sys.at
+		if n := testing.AllocsPerRun(20, func() { s.Matrix().Fill(at); err = s.Solve(ctx) }); n > 0 {
+			t.Errorf("a solve allocates %v times", n)
+		}
+		return err
+	})
+}
+
+func TestNewFailsOnEveryRank(t *testing.T) {
+	cases := map[string]func(o *Options){
+		"NB is 0":       func(o *Options) { o.NB = 0 },
+		"Depth is -1":   func(o *Options) { o.Depth = -1 },
+		"unknown Swap":  func(o *Options) { o.Swap = 3 },
+		"unknown Route": func(o *Options) { o.Route = 6 },
+		"unknown Form":  func(o *Options) { o.Panel.Unblocked = 3 },
+		"Parts is 1":    func(o *Options) { o.Panel.Parts = 1 },
+		`kernel "sse"`:  func(o *Options) { o.Kernel = "sse" },
+		"memory":        func(o *Options) { o.Align = math.MaxInt },
+	}
+	for want, spoil := range cases {
+		onGrid(t, shape{p: 1, q: 2}, func(ctx context.Context, g *grid.Grid) error {
+			o, want := options(4), want
+			if o.Kernel = "generic"; g.Col == 1 {
+				spoil(&o)
+			} else {
+				want = "rank 1"
+			}
+			if _, err := New(ctx, g, 10, o); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+			return nil
+		})
+	}
+}
+
+func TestMemory(t *testing.T) {
+	const n = 20000
+	o, total := options(256), int64(0)
+	for col := range 2 {
+		total += Memory(n, grid.Position{P: 1, Q: 2, Col: col}, o)
+	}
+	if ratio := float64(total) / (8 * n * n); ratio < 1 || ratio > 1.08 {
+		t.Errorf("the arenas take %.3f times the matrix", ratio)
+	}
+	for _, huge := range []int{1 << 31, 1 << 40, math.MaxInt} {
+		o.Depth, o.NB = huge, huge
+		if got := Memory(huge, grid.Position{P: 1, Q: 1}, o); got != math.MaxInt64 {
+			t.Errorf("order %d needs %d bytes", huge, got)
+		}
+	}
+}
+
+// A real rank's rows start more than 2³² entries into its matrix.
+func TestOffsetsPast32Bits(t *testing.T) {
+	const stride = 1<<29 + 8
+	sys, o := randomSystem(29), options(7)
+	want := solveOn(t, shape{p: 1, q: 1}, sys, o)
+	memory := [][]float64{testenv.Sparse(t, 15*stride), testenv.Sparse(t, 15*stride)}
+	withSolver(t, shape{p: 2, q: 1}, sys, o, func(ctx context.Context, s *Solver) error {
+		s.a.Local.Data, s.a.Local.Stride = memory[s.grid.Row], stride
+		s.a.Fill(sys.at)
+		if err := s.Solve(ctx); err != nil {
+			return err
+		}
+		got, err := s.Fingerprint(ctx)
+		if got != want.fingerprint {
+			t.Error("rows far apart give another fingerprint")
+		}
+		return err
+	})
+}
+
+// On a made-up node of 128 cores, every thread keeps its share of the tiles.
+func TestTilesStayBalanced(t *testing.T) {
+	const threads, rows = 128, 200_000
+	s := &Solver{stripe: stripeRows(rows, threads)}
+	s.kernels = slices.Grow(s.kernels, threads)[:threads]
+	tiles := updateTiles{s: s, blocks: 1, endStripe: ceilDiv(rows, s.stripe)}
+	for top := 0; top < rows*3/4; top += 9973 {
+		tiles.firstStripe = top / s.stripe
+		var owned []int
+		for thread := range threads {
+			owned = append(owned, tiles.Owned(thread))
+			if first, _ := tiles.stripes(thread); first%threads != thread {
+				t.Fatalf("thread %d starts on stripe %d, which another thread touched first", thread, first)
+			}
+		}
+		if slices.Min(owned) < 4 || slices.Max(owned) > slices.Min(owned)+1 {
+			t.Fatalf("from row %d, threads own %v tiles", top, owned)
+		}
+	}
+}

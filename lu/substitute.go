@@ -1,0 +1,169 @@
+package lu
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// substitution solves U·x = y block by block, from the last one up.
+//
+// Each rank keeps, for each of its rows, its share of y − U·x so far. The
+// process column that finds a block of x applies it to the Q−1 blocks of rows
+// just above, and at once passes those shares on to the column that comes next.
+// It applies the block to the other rows afterwards, while the next columns work.
+type substitution struct {
+	s        *Solver
+	shares   []float64 // by local row
+	incoming []float64
+	x        []float64 // by local column
+	solved   bool
+
+	// The product that the threads are working on.
+	rows, cols    span
+	threads       int
+	subtractStrip func(thread int)
+}
+
+func (b *substitution) init(s *Solver, memory []float64) {
+	rows := s.a.Local.Rows
+	*b = substitution{s: s, shares: memory[:rows], incoming: memory[rows : 2*rows], x: memory[2*rows:]}
+	b.subtractStrip = b.strip
+}
+
+func (b *substitution) substitute(ctx context.Context) error {
+	s := b.s
+	a, g, steps := &s.a, s.grid, s.progress.Steps
+	local := func(firstBlock, endBlock int) span {
+		first := a.Rows.Count(s.edge(max(firstBlock, 0)))
+		return span{first, a.Rows.Count(s.edge(endBlock)) - first}
+	}
+	// passed returns the rows whose shares the column of block k hands on. The
+	// right-hand side counts as the block after the last, and hands on all.
+	passed := func(k int) span {
+		if k == steps {
+			return local(0, k)
+		}
+		return local(k-g.Q+1, k)
+	}
+	clear(b.shares)
+	for k := steps; k >= 0; k-- {
+		if !a.Cols.Owns(s.edge(k)) {
+			continue
+		}
+		first := a.Cols.Count(s.edge(k))
+		block := span{first, s.edge(k+1) - s.edge(k)}
+		if k == steps {
+			for i := range b.shares {
+				b.shares[i] = a.Row(i)[first]
+			}
+		} else {
+			if err := b.collect(ctx, passed(k+1), a.Cols.Owner(s.edge(k+1))); err != nil {
+				return err
+			}
+			if a.Rows.Owns(s.edge(k)) {
+				b.solveDiagonal(local(k, k+1), block)
+			}
+			if err := g.ColComm.Bcast(ctx, datatype.Slice(block.of(b.x)), a.Rows.Owner(s.edge(k))); err != nil {
+				return err
+			}
+		}
+		near := passed(k)
+		b.subtract(near, block)
+		if k > 0 {
+			if err := b.handOn(ctx, near, a.Cols.Owner(s.edge(k-1))); err != nil {
+				return err
+			}
+		}
+		b.subtract(span{0, near.first}, block)
+	}
+	b.solved = true
+	return nil
+}
+
+// handOn gives some rows' shares to another process column.
+func (b *substitution) handOn(ctx context.Context, rows span, to int) error {
+	if to == b.s.grid.Col {
+		return nil
+	}
+	defer clear(rows.of(b.shares))
+	return b.s.grid.RowComm.Send(ctx, datatype.Slice(rows.of(b.shares)), to, 0)
+}
+
+// collect adds the shares that another process column hands on.
+func (b *substitution) collect(ctx context.Context, rows span, from int) error {
+	if from == b.s.grid.Col {
+		return nil
+	}
+	incoming, shares := rows.of(b.incoming), rows.of(b.shares)
+	if _, err := b.s.grid.RowComm.Recv(ctx, datatype.Slice(incoming), from, 0); err != nil {
+		return err
+	}
+	for i, v := range incoming {
+		shares[i] += v
+	}
+	return nil
+}
+
+func (b *substitution) solveDiagonal(rows, cols span) {
+	x, shares := cols.of(b.x), rows.of(b.shares)
+	for i := len(x) - 1; i >= 0; i-- {
+		u := cols.of(b.s.a.Row(rows.first + i))
+		x[i] = (shares[i] - dot(u[i+1:], x[i+1:])) / u[i]
+	}
+}
+
+// subtract computes shares[rows] −= U[rows, cols]·x[cols].
+func (b *substitution) subtract(rows, cols span) {
+	const rowsPerThread = 64 // fewer do not repay waking it
+	if rows.size > 0 && cols.size > 0 {
+		b.rows, b.cols, b.threads = rows, cols, min(ceilDiv(rows.size, rowsPerThread), b.s.Threads())
+		b.s.team.Run(b.threads, b.subtractStrip, nil)
+	}
+}
+
+func (b *substitution) strip(thread int) {
+	const ahead = 2
+	a, kn, x := &b.s.a, b.s.kernels[thread], b.cols.of(b.x)
+	end := b.rows.first + b.rows.size*(thread+1)/b.threads
+	for i := b.rows.first + b.rows.size*thread/b.threads; i < end; i++ {
+		kn.Prefetch(b.cols.of(a.Row(min(i+ahead, end-1))))
+		b.shares[i] -= dot(b.cols.of(a.Row(i)), x)
+	}
+}
+
+// dot keeps four sums, which is enough to keep up with memory.
+func dot(u, x []float64) float64 {
+	var s0, s1, s2, s3 float64
+	for ; len(u) >= 4 && len(x) >= 4; u, x = u[4:], x[4:] {
+		s0 += u[0] * x[0]
+		s1 += u[1] * x[1]
+		s2 += u[2] * x[2]
+		s3 += u[3] * x[3]
+	}
+	for i, v := range u {
+		s0 += v * x[i]
+	}
+	return (s0 + s1) + (s2 + s3)
+}
+
+// Solution returns all of x, on every rank, after a successful Solve. Every
+// rank of the grid must call it.
+func (s *Solver) Solution(ctx context.Context) ([]float64, error) {
+	if !s.back.solved || s.team == nil {
+		return nil, errors.New("lu: there is no solution without a successful Solve")
+	}
+	pieces, err := comm.Allgather(ctx, s.grid.RowComm, s.back.x[:s.a.Cols.Count(s.n)])
+	if err != nil {
+		return nil, err
+	}
+	x, cols := make([]float64, s.n), s.a.Cols
+	for cols.Proc = range pieces {
+		for j, v := range pieces[cols.Proc] {
+			x[cols.Global(j)] = v
+		}
+	}
+	return x, nil
+}

@@ -1,0 +1,100 @@
+package panel
+
+import (
+	"context"
+
+	"github.com/gohpl/gohpl/grid"
+	"github.com/gohpl/gohpl/internal/kernel"
+)
+
+// A factorizer runs the recursion. The panel's rows start out in the
+// workspace, spread over the process column. Each pivot row moves from there to
+// L1, of which every rank keeps a whole copy. So the recursion has two kinds of
+// step: a tall one on the workspace, for all threads, and a small one on L1.
+type factorizer struct {
+	variant Variant
+	workspace
+	pivoter
+}
+
+func (f *factorizer) init(g *grid.Grid, cfg Config, l layout, memory []float64, threads Threads) error {
+	f.variant = cfg.Variant
+	if err := f.workspace.init(kernel.Name(cfg.Kernel), l, memory, threads); err != nil {
+		return err
+	}
+	return f.pivoter.init(g.ColComm, l.width, cfg.Watch)
+}
+
+func (f *factorizer) factor(ctx context.Context, p *Panel, l2 []float64, a *grid.Matrix, mark bool) error {
+	f.load(p, l2, a)
+	f.mark = mark
+	if err := f.columns(ctx, 0, p.Width); err != nil {
+		return err
+	}
+	f.pack()
+	if f.headRows > 0 {
+		for i := range p.Width {
+			copy(a.From(f.firstRow+i, f.firstCol), f.l1(i, 0)[:p.Width])
+		}
+	}
+	return nil
+}
+
+// columns factors the panel's columns from lo up to hi, which have had every
+// update from the columns before lo. It cuts them into parts, or into single
+// columns at the last level; the form says when a part meets the others.
+func (f *factorizer) columns(ctx context.Context, lo, hi int) error {
+	v := f.variant
+	form, step := v.Unblocked, 1
+	switch {
+	case hi-lo == 1:
+		return f.pivot(ctx, &f.workspace, lo)
+	case hi-lo > v.MinWidth:
+		form, step = v.Recursive, ceilDiv(ceilDiv(hi-lo, v.MinWidth), v.Parts)*v.MinWidth
+	}
+	for first := lo; first < hi; first += step {
+		end := min(first+step, hi)
+		before, part, after := span{lo, first}, span{first, end}, span{end, hi}
+		if form == LeftLooking {
+			f.solve(before, part)
+		}
+		if form != RightLooking {
+			f.update(part, before)
+		}
+		if err := f.columns(ctx, first, end); err != nil {
+			return err
+		}
+		if form == Crout {
+			f.updateRows(part, after, before)
+		}
+		if form != LeftLooking {
+			f.solve(part, after)
+		}
+		if form == RightLooking {
+			f.update(after, part)
+		}
+	}
+	return nil
+}
+
+// A span is a range of the panel's columns, or of L1's rows.
+type span struct{ first, end int }
+
+func (s span) size() int { return s.end - s.first }
+
+// solve computes U[rows, cols] = L[rows, rows]⁻¹ · U[rows, cols] in L1.
+func (f *factorizer) solve(rows, cols span) {
+	kn, stride := f.workers[0].Kernel, f.panel.L1.Stride
+	if cols.size() > 0 {
+		kn.SolveLower(rows.size(), cols.size(), f.l1(rows.first, rows.first), stride, kn.RowMajor(f.l1(rows.first, cols.first), stride))
+	}
+}
+
+// updateRows computes U[rows, cols] −= L[rows, by] · U[by, cols] in L1.
+func (f *factorizer) updateRows(rows, cols, by span) {
+	kn, stride := f.workers[0].Kernel, f.panel.L1.Stride
+	kn.Subtract(rows.size(), cols.size(), by.size(),
+		kernel.Factor{Data: f.l1(rows.first, by.first), Row: stride, Col: 1},
+		kn.RowMajor(f.l1(by.first, cols.first), stride),
+		kn.RowMajor(f.l1(rows.first, cols.first), stride))
+}
