@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,17 +14,17 @@ import (
 
 const tornWarning = "skipped a record that is cut short"
 
-// recordStart is how gohpl begins every record. Quotes inside a string are
-// escaped, so it can stand nowhere else.
+// recordStart is how gohpl begins every record.
 const recordStart = `{"schema"`
 
 // jsonLine reads the records on a line. There are several where something was
 // appended to a file that lacked its final newline, or had a torn last line.
 func (in *reader) jsonLine(line string) error {
-	for i, part := range strings.Split(line, recordStart) {
-		if i > 0 {
-			part = recordStart + part
-		}
+	parts := []string{line}
+	if !json.Valid([]byte(line)) {
+		parts = strings.Split(strings.ReplaceAll(line, recordStart, "\n"+recordStart), "\n")
+	}
+	for _, part := range parts {
 		if err := in.jsonValues(strings.TrimRight(part, "\ufeff\x00")); err != nil {
 			return err
 		}
@@ -82,7 +83,8 @@ func parseRecord(raw json.RawMessage) (linpack.Record, error) {
 	return r, checkFigures(&r)
 }
 
-// maxFigure is far above any time or rate, and keeps sums of them finite.
+// maxFigure is far above any time or rate, and its inverse far below, which
+// keeps their sums and ratios finite.
 const maxFigure = 1e30
 
 // checkFigures refuses a test that no run can have produced.
@@ -90,8 +92,17 @@ func checkFigures(r *linpack.Record) error {
 	if r.N < 0 || r.NB < 1 || r.P < 1 || r.Q < 1 {
 		return fmt.Errorf("N=%d, NB=%d on a %s grid is not a possible test", r.N, r.NB, Grid(r))
 	}
-	if !(r.Seconds >= 0 && r.Seconds < maxFigure && r.Gflops >= 0 && r.Gflops < maxFigure) {
-		return fmt.Errorf("%g Gflops in %g s is not a possible result", r.Gflops, r.Seconds)
+	possible := func(x float64) bool { return x == 0 || x > 1/maxFigure && x < maxFigure }
+	for _, s := range append([]linpack.Sample{{Seconds: r.Seconds, Gflops: r.Gflops}}, r.Samples...) {
+		if !possible(s.Seconds) || !possible(s.Gflops) {
+			return fmt.Errorf("%g Gflops in %g s is not a possible result", s.Gflops, s.Seconds)
+		}
+	}
+	for _, phase := range ListPhases(r.Phases) {
+		// A phase that is found by subtraction may be a rounding error below 0.
+		if !possible(math.Abs(phase.Seconds)) {
+			return fmt.Errorf("%g s is not a possible time for the %s phase", phase.Seconds, phase.Name)
+		}
 	}
 	return nil
 }

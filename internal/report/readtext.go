@@ -61,7 +61,7 @@ func (in *reader) row(variant string, fields []string) {
 	}
 	// The time has two decimals and the rate five digits, so for a short test
 	// the rate tells the time better, unless the two disagree.
-	if derived := linpack.Flops(r.N) / 1e9 / r.Gflops; r.Seconds < 100 && derived > r.Seconds-0.011 && derived < r.Seconds+0.011 {
+	if derived := linpack.Flops(r.N) / 1e9 / r.Gflops; r.Seconds < 100 && derived > 1/maxFigure && math.Abs(derived-r.Seconds) < 0.011 {
 		r.Seconds = derived
 	}
 	in.Records = append(in.Records, r)

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gohpl/gohpl/internal/report"
+	"github.com/gohpl/gohpl/internal/report/analysis"
+	"github.com/gohpl/gohpl/internal/run"
+)
+
+func init() {
+	register(command{
+		name:    "report",
+		args:    "[flags] FILE...",
+		summary: "rank, compare and plot results, from gohpl's JSON Lines or HPL's text",
+		example: "gohpl report -rpeak 3.07T -against xhpl.out -html report.html runs.jsonl",
+		setup:   setupReport,
+	})
+}
+
+func setupReport(fs *flag.FlagSet) action {
+	var o analysis.Options
+	fs.Func("against", "compare with the results in `FILE`, which may be a pattern; may be repeated", func(path string) error {
+		o.Against = append(o.Against, path)
+		return nil
+	})
+	fs.Func("rpeak", "the theoretical peak of all the hosts, in `GFLOPS` or with a unit (3.07T)", func(text string) (err error) {
+		o.Rpeak, err = analysis.ParseRpeak(text)
+		return err
+	})
+	fs.Func("watts", "the average `POWER` during the tests, such as 450 or 1.2kW", func(text string) (err error) {
+		o.Watts, err = analysis.ParseWatts(text)
+		return err
+	})
+	fs.StringVar(&o.Meter.File, "meter", "", "take each test's power from a meter's CSV `FILE` of times and watts")
+	fs.StringVar(&o.Meter.Column, "meter-column", "", "the heading or number of the meter's power `COLUMN`")
+	fs.StringVar(&o.Meter.Decimal, "meter-decimal", "", "the meter's decimal `MARK`, point or comma, if its numbers leave that open")
+	fs.StringVar(&o.Meter.Zone, "meter-zone", "", "the `ZONE` of meter times that have none, such as UTC (default: each test's own)")
+	fs.IntVar(&o.Top, "top", 0, "print only the best `K` tests (default: all)")
+	fs.StringVar(&o.HTML, "html", "", "write a self-contained web page to `FILE`")
+	fs.StringVar(&o.CSV, "csv", "", "write every test to `FILE` as CSV; - is standard output")
+	fs.StringVar(&o.SVG, "svg", "", "write one plot to `FILE`")
+	fs.StringVar(&o.Plot, "plot", "", "the `PLOT` for -svg: "+strings.Join(analysis.PlotNames(), ", ")+" (default: the first)")
+
+	return func(_ context.Context, files []string) error {
+		o.Files = files
+		r, err := analysis.Load(o, os.Stdin)
+		if err != nil {
+			return run.BadInput(err)
+		}
+		for _, warning := range r.Warnings {
+			fmt.Fprintln(os.Stderr, "gohpl: warning:", report.Guard(warning))
+		}
+		return r.Write(os.Stdout)
+	}
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gohpl/gohpl/internal/linpack"
+)
+
+// parsersSee matches whatever a tool that reads HPL's text takes for a result.
+var parsersSee = regexp.MustCompile(`WR|WC|PASSED|FAILED|Finished|_oo/|\d+\s+\d+\s+\d+\s+\d+\s+\d+\.\d`)
+
+func TestGuard(t *testing.T) {
+	for text, want := range map[string]string{
+		"node07: 3 ranks, 1.5 GiB": "node07: 3 ranks, 1.5 GiB",
+		"/data/WRF/NEWCASTLE":      `/data/W\RF/NEW\CASTLE`,
+		"a\nFinished\x1b[2J":       `a\x0aF\inished\x1b[2J`,
+		"1 2\t3 4 5.0":             `1 2 3 4\ 5.0`,
+	} {
+		if got := Guard(text); got != want {
+			t.Errorf("Guard(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// Whatever users call their hosts and files, only HPL's own lines look like
+// results.
+func FuzzNothingElseLooksLikeAResult(f *testing.F) {
+	for _, seed := range []string{
+		"node", "WR11C2R4 1000 64 1 2 0.02 3.8e+01", "WWCC PASSED FAILED Finished ||_oo/", "1", "1.5",
+		"x\n1 2 3 4\r5.0", "1 1 1 1 1.1 1 1 1 1.1", "%s\xff", "W\u200bR",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		if once := Guard(name); Guard(once) != once {
+			t.Errorf("guarding %q again changes it", once)
+		}
+		var b strings.Builder
+		text, ranking := NewText(&b), Ranking{}
+		check(t, text.Begin(name, everyOption()))
+		check(t, text.Note(name))
+		for _, status := range standing {
+			r := withHosts(name, name)
+			r.Status, r.Reason = status, name
+			ranking.Add(r)
+			check(t, Hosts(&b, r))
+			if status == linpack.Skipped || status == linpack.Projected || status == linpack.Interrupted {
+				check(t, text.Record(r))
+			}
+		}
+		check(t, ranking.Write(&b))
+		check(t, Table(&b, []string{name, name}, [][]string{{"1", "2", "3", "4", "5.0", name}}))
+		fmt.Fprintln(Guarded(&b), name)
+		progress := NewProgress(&b)
+		progress.Show(name, linpack.Progress{SlowestHost: name})
+		progress.columns = func() int { return 200 }
+		progress.Show(name, linpack.Progress{SlowestHost: name})
+		for line := range strings.Lines(b.String()) {
+			if parsersSee.MatchString(line) {
+				t.Errorf("a parser would see %q", line)
+			}
+		}
+	})
+}
