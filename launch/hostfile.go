@@ -33,9 +33,11 @@ const (
 var (
 	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+-]*$`)
 	userName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]*$`)
-	// gaps matches a separator with the blanks that people put around it.
-	gaps = regexp.MustCompile(`[\s\pZ]*(=)[\s\pZ]*|[\s\pZ]+(:)[\s\pZ]*|(:)[\s\pZ]+`)
 )
+
+// gaps matches a separator with the blanks that people put around it, but not the
+// colons at either end of an IPv6 address.
+var gaps = regexp.MustCompile(`[\s\pZ]*(=)[\s\pZ]*|([^:\s\pZ])[\s\pZ]*(:)[\s\pZ]*(\d)`)
 
 // ReadHostfile reads a hostfile in Open MPI's or MPICH's form:
 //
@@ -71,7 +73,7 @@ func parseHostfile(r io.Reader, path string) ([]Host, error) {
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "").Replace(string(text))
 	for i, line := range strings.Split(lines, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(gaps.ReplaceAllString(line, "$1$2$3"))
+		words := strings.Fields(gaps.ReplaceAllString(line, "$1$2$3$4"))
 		if len(words) == 0 {
 			continue
 		}
@@ -130,7 +132,7 @@ func parseHost(words []string) (Host, error) {
 		case key == "ifhn":
 			err = errors.New("ifhn is not supported: choose the network with the interface option")
 		default:
-			err = fmt.Errorf("unknown setting %q: want slots, max_slots, user or port", setting)
+			err = fmt.Errorf("unknown setting %q: want slots, max_slots, user or port", key)
 		}
 		if err != nil {
 			return h, err

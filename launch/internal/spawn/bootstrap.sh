@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # This is what ssh runs on each host. It becomes the host's agent.
 #
 # The script is constant. Whatever varies follows on standard input and is only
@@ -34,7 +35,9 @@
 			exec 8>"$copy" 9<"$copy"
 			rm -f "$copy"
 			echo gohpl-send
-			head -c "$size" >&8 && [ "$(wc -c <&9)" -eq "$size" ] && exec /proc/self/fd/9 8>&-
+			head -c "$size" >&8
+			exec 8>&-
+			[ "$(wc -c <&9)" -eq "$size" ] && exec /proc/self/fd/9
 			echo "cannot copy the program to $folder" >&2
 			exit 1
 		fi

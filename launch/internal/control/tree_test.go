@@ -1,0 +1,128 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gohpl/gohpl/comm/tcp"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var errInterrupted = errors.New("interrupted")
+
+// A rank's context ends with what its tree hears.
+type rank struct {
+	*Tree
+	ctx context.Context
+}
+
+// join adds a rank to the job whose first rank is root, or starts one.
+func join(t *testing.T, root *rank, number, size int) (*rank, error) {
+	node, err := tcp.Listen(tcp.Config{Rank: number, Size: size, Host: "h", Secret: "s", Loopback: true})
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() { node.Close() })
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cfg := Config{
+		Rank: number, Size: size, Host: "h", Patience: time.Minute,
+		OnFault: func(f *Fault) { cancel(f) }, OnInterrupt: func() { cancel(errInterrupted) },
+	}
+	r := &rank{ctx: ctx}
+	if root == nil {
+		r.Tree = Root(node, cfg)
+	} else {
+		link, err := node.Dial(ctx, 0, root.node.Endpoint())
+		if err != nil {
+			return nil, err
+		}
+		if r.Tree, err = Join(ctx, node, link, cfg); err != nil {
+			return nil, err
+		}
+	}
+	t.Cleanup(r.Close)
+	return r, nil
+}
+
+// grow returns a job with two levels below its root, after two Allgathers.
+func grow(t *testing.T) []*rank {
+	t.Helper()
+	ranks := make([]*rank, 2*fanOut+5)
+	var gathering errgroup.Group
+	for i := range ranks {
+		r, err := join(t, ranks[0], i, len(ranks))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ranks[i] = r
+		gathering.Go(func() error {
+			for round := range 2 {
+				values, err := r.Allgather(r.ctx, json.RawMessage(strconv.Itoa(i+round)))
+				if err != nil {
+					return err
+				}
+				for j := range ranks {
+					if string(values[j]) != strconv.Itoa(j+round) {
+						t.Errorf("round %d: rank %d has %s from rank %d", round, i, values[j], j)
+					}
+				}
+			}
+			return nil
+		})
+	}
+	if err := gathering.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	return ranks
+}
+
+func TestFaultReachesEveryRank(t *testing.T) {
+	ranks := grow(t)
+	want := Fault{Rank: len(ranks) - 1, Host: "h", Text: "broken"}
+	ranks[want.Rank].Raise(&want)
+	for i, r := range ranks {
+		<-r.ctx.Done()
+		if got, ok := errors.AsType[*Fault](context.Cause(r.ctx)); !ok || *got != want {
+			t.Errorf("rank %d heard %v", i, context.Cause(r.ctx))
+		}
+		if speaks := r.Speaker(); speaks != (i == 1) {
+			t.Errorf("rank %d speaks: %v", i, speaks)
+		}
+	}
+}
+
+func TestRankZeroIsInterruptedFirst(t *testing.T) {
+	ranks := grow(t)
+	ranks[len(ranks)-1].Interrupt()
+	for i := len(ranks) - 1; i >= 0; i-- {
+		<-ranks[i].ctx.Done()
+		if !errors.Is(context.Cause(ranks[i].ctx), errInterrupted) || ranks[0].ctx.Err() == nil {
+			t.Errorf("rank %d heard %v, and rank 0 %v", i, context.Cause(ranks[i].ctx), ranks[0].ctx.Err())
+		}
+	}
+}
+
+func TestOneRankTwice(t *testing.T) {
+	var root *rank
+	for _, number := range []int{0, 1} {
+		r, err := join(t, root, number, 3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if root == nil {
+			root = r
+		}
+	}
+	if _, err := join(t, root, 1, 3); err == nil || !strings.Contains(err.Error(), "already joined") || root.ctx.Err() == nil {
+		t.Errorf("got %v", err)
+	}
+}
