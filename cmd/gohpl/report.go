@@ -16,7 +16,7 @@ func init() {
 	register(command{
 		name:    "report",
 		args:    "[flags] FILE...",
-		summary: "rank, compare and plot results, from gohpl's JSON Lines or HPL's text",
+		summary: "Rank, compare and plot results, from JSON Lines or HPL's text.",
 		example: "gohpl report -rpeak 3.07T -against xhpl.out -html report.html runs.jsonl",
 		setup:   setupReport,
 	})
