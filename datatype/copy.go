@@ -37,11 +37,17 @@ func (c *Cursor) CopyFrom(src *Cursor, limit int) int {
 	}
 	_, toMem := c.buf.open()
 	_, fromMem := src.buf.open()
+	blocks := newCopier(total)
 	for left := total; left > 0; {
-		from, n := src.advance(min(left, c.peek()))
-		to, _ := c.advance(n)
-		copy(toMem[to:to+n], fromMem[from:from+n])
-		left -= n
+		size := min(left, c.peek(), src.peek())
+		toCount, toStride := c.pieces(size)
+		fromCount, fromStride := src.pieces(size)
+		count := min(toCount, fromCount, left/size)
+		blocks.copyBlocks(toMem, c.strip.at, toStride, fromMem, src.strip.at, fromStride, count, size)
+		c.skip(count, size)
+		src.skip(count, size)
+		left -= count * size
 	}
+	blocks.finish()
 	return total
 }

@@ -13,9 +13,9 @@ type Cursor struct {
 
 // strip is a series of evenly spaced blocks in memory, part-way through one.
 type strip struct {
-	at, left   int // the offset of the next byte, and the bytes left in its block
-	block, gap int // the size of a block, and the bytes from its end to the next
-	blocks     int // how many follow this one
+	at, left      int // the offset of the next byte, and the bytes left in its block
+	block, stride int // the size of a block, and the bytes from one to the next
+	blocks        int // how many follow this one
 }
 
 // Cursor returns a cursor at the start of the buffer.
@@ -39,20 +39,26 @@ func (c *Cursor) SeekTo(offset int) error {
 
 // Pack copies the next data from the buffer to dst, until either ends, and
 // returns the number of bytes.
-func (c *Cursor) Pack(dst []byte) int { return c.move(dst, packing) }
+func (c *Cursor) Pack(dst []byte) int { return c.move(dst, false) }
 
 // Unpack copies src to the buffer's next data, until either ends, and returns
 // the number of bytes. Packed bytes carry no signature: the receiver of a
 // message calls [Buffer.Accept] first, which also refuses an overlap.
-func (c *Cursor) Unpack(src []byte) int { return c.move(src, unpacking) }
+func (c *Cursor) Unpack(src []byte) int { return c.move(src, true) }
 
-func (c *Cursor) move(stream []byte, dir direction) int {
+// move packs into the stream, or unpacks from it.
+func (c *Cursor) move(stream []byte, unpack bool) int {
 	stream = stream[:min(len(stream), c.Remaining())]
-	if data, ok := c.buf.Bytes(); ok {
-		dir.copy(data[c.pos:], stream)
-	} else if len(stream) > 0 {
+	switch data, contiguous := c.buf.Bytes(); {
+	case contiguous && unpack:
+		copy(data[c.pos:], stream)
+	case contiguous:
+		copy(stream, data[c.pos:])
+	default:
 		all, mem := c.buf.open()
-		all.move(mem, 0, c.pos, stream, dir)
+		t := transfer{mem, unpack, newCopier(len(stream))}
+		t.part(&all, 0, c.pos, stream)
+		t.finish()
 	}
 	c.pos, c.strip.left = c.pos+len(stream), 0
 	return len(stream)
@@ -95,14 +101,33 @@ func (c *Cursor) peek() int {
 // advance moves past the next run, or limit bytes of it, and returns its offset
 // from the origin and its length.
 func (c *Cursor) advance(limit int) (at, n int) {
-	s := &c.strip
 	n = min(limit, c.peek())
-	at = s.at
-	c.pos, s.at, s.left = c.pos+n, at+n, s.left-n
-	if s.left == 0 && s.blocks > 0 {
-		s.at, s.left, s.blocks = s.at+s.gap, s.block, s.blocks-1
-	}
+	at = c.strip.at
+	c.skip(1, n)
 	return at, n
+}
+
+// pieces tells how many pieces of size ≤ peek() bytes lie evenly spaced from
+// the cursor on, and at what stride.
+func (c *Cursor) pieces(size int) (count, stride int) {
+	s := &c.strip
+	if size == s.block {
+		return s.blocks + 1, s.stride
+	}
+	return s.left / size, size
+}
+
+// skip moves past some of those pieces.
+func (c *Cursor) skip(count, size int) {
+	s := &c.strip
+	c.pos += count * size
+	if size == s.block {
+		s.at, s.blocks, count = s.at+(count-1)*s.stride, s.blocks-(count-1), 1
+	}
+	s.at, s.left = s.at+count*size, s.left-count*size
+	if s.left == 0 && s.blocks > 0 {
+		s.at, s.left, s.blocks = s.at-s.block+s.stride, s.block, s.blocks-1
+	}
 }
 
 // locate returns the strip that holds the part's packed byte at pos.
@@ -116,7 +141,7 @@ func (p *part) locate(pos int) strip {
 		index := pos / e.size
 		base, pos = base+index*p.stride, pos-index*e.size
 		if e.dense {
-			return strip{at: base + e.lo + pos, left: e.size - pos, block: e.size, gap: p.stride - e.size, blocks: p.count - index - 1}
+			return strip{at: base + e.lo + pos, left: e.size - pos, block: e.size, stride: p.stride, blocks: p.count - index - 1}
 		}
 		p = &e.parts[e.partAt(pos)]
 		pos -= p.start

@@ -1,27 +1,27 @@
 package datatype
 
-// direction says which way data goes between memory and a packed stream.
-type direction bool
+// transfer says how data goes between a layout's memory and a packed stream.
+type transfer struct {
+	mem    []byte
+	unpack bool // from the stream to the memory
+	copier
+}
 
-const (
-	packing   direction = false
-	unpacking direction = true
-)
-
-// copy moves len(stream) bytes between the stream and the start of mem.
-func (dir direction) copy(mem, stream []byte) {
-	if dir == unpacking {
-		copy(mem[:len(stream)], stream)
+// blocks moves the whole stream, as count blocks of size bytes that start at
+// mem[at] and lie stride bytes apart.
+func (t *transfer) blocks(stream []byte, at, stride, count, size int) {
+	if t.unpack {
+		t.copyBlocks(t.mem, at, stride, stream, 0, size, count, size)
 	} else {
-		copy(stream, mem[:len(stream)])
+		t.copyBlocks(stream, 0, size, t.mem, at, stride, count, size)
 	}
 }
 
-// move copies between the stream and the node's data, less its first skip
-// bytes. The node's origin is mem[base], and it has enough data left.
-func (n *node) move(mem []byte, base, skip int, stream []byte, dir direction) {
+// node moves the whole stream to or from n's data, less its first skip bytes.
+// The origin of n is mem[base].
+func (t *transfer) node(n *node, base, skip int, stream []byte) {
 	if n.dense {
-		dir.copy(mem[base+n.lo+skip:], stream)
+		t.blocks(stream, base+n.lo+skip, 0, 1, len(stream))
 		return
 	}
 	i := 0
@@ -32,17 +32,20 @@ func (n *node) move(mem []byte, base, skip int, stream []byte, dir direction) {
 	for ; len(stream) > 0; i++ {
 		p := &n.parts[i]
 		size := min(len(stream), p.size()-skip)
-		if p.dense() {
-			dir.copy(mem[base+p.offset+p.elem.lo+skip:], stream[:size])
-		} else {
-			p.move(mem, base, skip, stream[:size], dir)
+		switch at := base + p.offset + p.elem.lo; {
+		case p.dense():
+			t.blocks(stream[:size], at+skip, 0, 1, size)
+		case p.elem.dense && size == p.size():
+			t.blocks(stream[:size], at, p.stride, p.count, p.elem.size)
+		default:
+			t.part(p, base, skip, stream[:size])
 		}
 		stream, skip = stream[size:], 0
 	}
 }
 
-// move is node.move for a part.
-func (p *part) move(mem []byte, base, skip int, stream []byte, dir direction) {
+// part is node for a part.
+func (t *transfer) part(p *part, base, skip int, stream []byte) {
 	e := p.elem
 	base += p.offset
 	if skip > 0 {
@@ -54,22 +57,18 @@ func (p *part) move(mem []byte, base, skip int, stream []byte, dir direction) {
 		if e.dense && size == e.size {
 			count = len(stream) / e.size
 			size *= count
-			if dir == unpacking {
-				copyBlocks(mem, base+e.lo, p.stride, stream, 0, e.size, count, e.size)
-			} else {
-				copyBlocks(stream, 0, e.size, mem, base+e.lo, p.stride, count, e.size)
-			}
+			t.blocks(stream[:size], base+e.lo, p.stride, count, e.size)
 		} else {
-			e.move(mem, base, skip, stream[:size], dir)
+			t.node(e, base, skip, stream[:size])
 		}
 		stream, base, skip = stream[size:], base+count*p.stride, 0
 	}
 }
 
-// copyBlocks copies count blocks of size bytes. They start at dst[to] and
-// src[from], and go on at the given strides. The sizes of single elements
+// copyBlocksPortably copies count blocks of size bytes. They start at dst[to]
+// and src[from], and go on at the given strides. The sizes of single elements
 // have loops of their own, in which the copy is one load and one store.
-func copyBlocks(dst []byte, to, toStride int, src []byte, from, fromStride, count, size int) {
+func copyBlocksPortably(dst []byte, to, toStride int, src []byte, from, fromStride, count, size int) {
 	switch size {
 	case 4:
 		for ; count > 0; count, to, from = count-1, to+toStride, from+fromStride {
