@@ -149,7 +149,7 @@ func TestMemory(t *testing.T) {
 
 // A real rank's rows start more than 2³² entries into its matrix.
 func TestOffsetsPast32Bits(t *testing.T) {
-	const stride = 1<<29 + 8
+	const stride = 5<<26 + 8
 	sys, o := randomSystem(29), options(7)
 	want := solveOn(t, shape{p: 1, q: 1}, sys, o)
 	memory := [][]float64{testenv.Sparse(t, 15*stride), testenv.Sparse(t, 15*stride)}

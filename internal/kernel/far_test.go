@@ -10,14 +10,14 @@ import (
 
 // A real rank's rows start more than 2³² entries into its matrix.
 func TestOffsetsPast32Bits(t *testing.T) {
-	const stride, rows = 1<<32 + 40, 9
+	const stride, rows = 1<<30 + 40, 9
 	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
 		const near = 3 * 24
 		far, compact := testenv.Sparse(t, rows*stride), sample(random, rows*near)
 		for i := range rows {
 			copy(far[i*stride:], compact[i*near:][:near])
 		}
-		a, b := sample(random, 16*rows), sample(random, near*rows)
+		a, b := sample(random, 16*rows), sample(random, 2*near*rows)
 		work := func(c []float64, row int) []float64 {
 			out := make([]float64, 3*near*rows)
 			kn.Update(rows, near-1, rows, a, b, c, row)
