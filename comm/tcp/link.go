@@ -41,7 +41,7 @@ type Link struct {
 	local   Address
 	timeout time.Duration
 
-	writing sync.Mutex
+	writing chan struct{} // holds a token while a frame is written
 	running sync.WaitGroup
 	ended   chan struct{} // closed once err is set
 
@@ -66,7 +66,8 @@ func NewLink(conn Stream, peer Peer, timeout time.Duration) *Link {
 }
 
 func newLink(conn Stream, peer Peer, local Address, timeout time.Duration) *Link {
-	l := &Link{conn: conn, peer: peer, local: local, timeout: timeout, ended: make(chan struct{})}
+	l := &Link{conn: conn, peer: peer, local: local, timeout: timeout}
+	l.writing, l.ended = make(chan struct{}, 1), make(chan struct{})
 	l.changed.L = &l.mu
 	l.running.Go(l.listen)
 	l.running.Go(l.beat)
@@ -156,8 +157,8 @@ func (l *Link) end(cause error) bool {
 }
 
 func (l *Link) write(frame []byte) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
+	l.writing <- struct{}{}
+	defer func() { <-l.writing }()
 	_, err := l.conn.Write(frame)
 	return err
 }

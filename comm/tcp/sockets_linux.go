@@ -20,6 +20,9 @@ const (
 	spillSize = 512
 	// pollBudget ends one poll's reading from a peer that never pauses.
 	pollBudget = 8 << 20
+	// favorAfter is how many times in a row one peer must be the one to speak,
+	// without the rank sleeping, to pay for leaving and rejoining the epoll set.
+	favorAfter = 4
 )
 
 // epoll implements sockets with system calls made by the rank itself.
@@ -27,6 +30,9 @@ const (
 // Go's own poller would cost a goroutine switch for each message, and looks at
 // the network only every 10 ms while all threads compute. So each connection's
 // descriptor is taken away from it.
+//
+// Even epoll adds a third to the latency of loopback. So the peer that the rank is
+// in conversation with is taken out of the set, and simply read at every poll.
 type epoll struct {
 	sink    sink
 	fd      int
@@ -36,12 +42,17 @@ type epoll struct {
 	message unix.Msghdr // refers to vectors
 	scratch []byte
 
+	speaker  *socket // the last that epoll found readable
+	streak   int     // how many times in a row
+	favorite *socket // the one outside the set, if any
+
 	armed   chan struct{}
 	closing int // an eventfd that ends the sentry's wait
 	sentry  sync.WaitGroup
 }
 
 type socket struct {
+	peer int
 	fd   int
 	full bool // the last write was cut short, so room for more is an event
 }
@@ -83,21 +94,37 @@ func (e *epoll) add(peer int, conn *net.TCPConn) error {
 	if err != nil {
 		return os.NewSyscallError("fcntl", err)
 	}
-	s := &socket{fd: fd}
-	if err := e.subscribe(unix.EPOLL_CTL_ADD, peer, s); err != nil {
-		unix.Close(fd)
-		return err
-	}
+	s := &socket{peer: peer, fd: fd}
 	e.conns[peer] = s
+	e.subscribe(unix.EPOLL_CTL_ADD, s)
 	return nil
 }
 
-func (e *epoll) subscribe(operation, peer int, s *socket) error {
-	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(peer)}
+// subscribe changes the epoll set, which the favorite is not in.
+func (e *epoll) subscribe(operation int, s *socket) {
+	if s == e.favorite {
+		return
+	}
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.peer)}
 	if s.full {
 		event.Events |= unix.EPOLLOUT
 	}
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, operation, s.fd, &event))
+	if err := unix.EpollCtl(e.fd, operation, s.fd, &event); err != nil {
+		e.sink.Fail(os.NewSyscallError("epoll_ctl", err))
+	}
+}
+
+// favor makes s, which may be nil, the favorite.
+func (e *epoll) favor(s *socket) {
+	former := e.favorite
+	if s != nil {
+		e.subscribe(unix.EPOLL_CTL_DEL, s)
+		e.sink.Wake() // the sentry no longer sees s, so a sleeper must arm again
+	}
+	e.favorite, e.speaker = s, nil
+	if former != nil {
+		e.subscribe(unix.EPOLL_CTL_ADD, former)
+	}
 }
 
 // transfer makes one sendmsg or recvmsg call over a and then b. It cannot block,
@@ -128,34 +155,43 @@ func (e *epoll) write(peer int, head, body []byte) int {
 	}
 	if full := n < size; full != s.full {
 		s.full = full
-		if err := e.subscribe(unix.EPOLL_CTL_MOD, peer, s); err != nil {
-			e.sink.Fail(err)
-		}
+		e.subscribe(unix.EPOLL_CTL_MOD, s)
 	}
 	return n
 }
 
 func (e *epoll) poll() bool {
-	if len(e.conns) == 0 {
-		return false
+	found := e.favorite != nil && e.read(e.favorite)
+	if found {
+		e.speaker = nil
+	}
+	if len(e.conns) == 0 || len(e.conns) == 1 && e.favorite != nil {
+		return found
 	}
 	ready, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd),
 		uintptr(unsafe.Pointer(&e.events[0])), uintptr(len(e.events)), 0, 0, 0)
 	if errno != 0 {
-		return false // interrupted
+		return found // interrupted
 	}
-	found := false
 	for _, event := range e.events[:ready] {
-		if event.Events != unix.EPOLLOUT {
-			found = e.read(int(event.Fd)) || found
+		if event.Events == unix.EPOLLOUT {
+			continue
 		}
+		s := e.conns[int(event.Fd)]
+		if s != e.speaker {
+			e.speaker, e.streak = s, 0
+		}
+		if e.streak++; e.streak == favorAfter {
+			e.favor(s)
+		}
+		found = e.read(s) || found
 	}
 	return found
 }
 
-// read takes what has arrived from peer, and reports whether there was any.
-func (e *epoll) read(peer int) bool {
-	s, total := e.conns[peer], 0
+// read takes what has arrived on s, and reports whether there was any.
+func (e *epoll) read(s *socket) bool {
+	peer, total := s.peer, 0
 	for total < pollBudget {
 		run, rest := e.sink.Space(peer), e.scratch
 		if len(run) > 0 {
@@ -164,9 +200,9 @@ func (e *epoll) read(peer int) bool {
 		n, errno := e.transfer(unix.SYS_RECVMSG, s.fd, run, rest)
 		if n == 0 {
 			if errno == 0 {
-				e.drop(peer, io.EOF)
+				e.drop(s, io.EOF)
 			} else if !mustWait(errno) {
-				e.drop(peer, errno)
+				e.drop(s, errno)
 			}
 			break
 		}
@@ -184,17 +220,20 @@ func (e *epoll) read(peer int) bool {
 	return total > 0
 }
 
-func (e *epoll) drop(peer int, cause error) {
-	s := e.conns[peer]
+func (e *epoll) drop(s *socket, cause error) {
 	// Closing would not be enough while a forked child holds the descriptor.
-	_ = e.subscribe(unix.EPOLL_CTL_DEL, peer, s)
+	e.subscribe(unix.EPOLL_CTL_DEL, s)
+	if s == e.favorite {
+		e.favorite = nil
+	}
 	unix.Close(s.fd)
-	delete(e.conns, peer)
-	e.sink.broken(peer, cause)
+	delete(e.conns, s.peer)
+	e.sink.broken(s.peer, cause)
 	e.sink.Wake() // a write that was cut short can now be dropped
 }
 
 func (e *epoll) arm() {
+	e.favor(nil)
 	select {
 	case e.armed <- struct{}{}:
 	default:

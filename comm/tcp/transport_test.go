@@ -1,0 +1,198 @@
+package tcp
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/datatype"
+)
+
+func listenAll(t testing.TB, size int, changes ...func(*Config)) []*Node {
+	nodes := make([]*Node, size)
+	for rank := range nodes {
+		nodes[rank] = listen(t, rank, size, changes...)
+	}
+	return nodes
+}
+
+func directoryOf(nodes []*Node) func(int) Endpoint {
+	return func(rank int) Endpoint { return nodes[rank].Endpoint() }
+}
+
+// join returns each node's communicator, which the end of the test aborts.
+func join(t testing.TB, nodes []*Node, directory func(int) Endpoint) []*comm.Comm {
+	t.Helper()
+	comms := make([]*comm.Comm, len(nodes))
+	for rank, n := range nodes {
+		c, err := comm.New(comm.Config{Rank: rank, Size: len(nodes), Transports: []comm.Transport{n.Transport(directory)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { c.Abort(errors.New("the test is over")) })
+		comms[rank] = c
+	}
+	return comms
+}
+
+// pass sends one number between two ranks. It is the sender that calls.
+func pass(ctx context.Context, from, to *comm.Comm) error {
+	if err := comm.Send(ctx, from, []int64{7}, to.Rank(), 0); err != nil {
+		return err
+	}
+	_, _, err := comm.Recv[int64](ctx, to, from.Rank(), 0)
+	return err
+}
+
+// awaitFailure waits for a message that never comes, and checks who is blamed.
+func awaitFailure(t *testing.T, c *comm.Comm, culprit int) error {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := c.Recv(ctx, datatype.Buffer{}, comm.AnySource, 99)
+	if failure, ok := errors.AsType[*comm.RankError](err); !ok || failure.Rank != culprit {
+		t.Fatalf("rank %d got %v, want a failure of rank %d", c.Rank(), err, culprit)
+	}
+	return err
+}
+
+func pairsOf(n *Node) int {
+	n.transport.mu.Lock()
+	defer n.transport.mu.Unlock()
+	return len(n.transport.pairs)
+}
+
+func TestConnectionsOpenOnFirstUse(t *testing.T) {
+	nodes := listenAll(t, 4)
+	comms := join(t, nodes, directoryOf(nodes))
+	if err := pass(t.Context(), comms[3], comms[1]); err != nil {
+		t.Fatal(err)
+	}
+	for rank, want := range []int{0, 1, 0, 1} {
+		if got := pairsOf(nodes[rank]); got != want {
+			t.Errorf("rank %d is connected to %d ranks, want %d", rank, got, want)
+		}
+	}
+}
+
+func TestAllRanksMayCallEachOtherAtOnce(t *testing.T) {
+	const size = 12
+	nodes := listenAll(t, size)
+	ranks, ctx := errgroup.WithContext(t.Context())
+	for rank, c := range join(t, nodes, directoryOf(nodes)) {
+		ranks.Go(func() error {
+			var sends []comm.Request
+			for peer := range size {
+				sends = append(sends, c.Isend(datatype.Slice([]int64{int64(rank)}), peer, 0))
+			}
+			for peer := range size {
+				if got, _, err := comm.Recv[int64](ctx, c, peer, 0); err != nil {
+					return err
+				} else if got[0] != int64(peer) {
+					t.Errorf("rank %d got %v from rank %d", rank, got, peer)
+				}
+			}
+			return errors.Join(comm.WaitAll(ctx, sends...), c.Close(ctx))
+		})
+	}
+	if err := ranks.Wait(); err != nil {
+		t.Error(err)
+	}
+}
+
+// wiredPair returns two ranks, the first of which will reach the second by a wire.
+func wiredPair(t *testing.T, timeout time.Duration) ([]*comm.Comm, *wire) {
+	nodes := listenAll(t, 2, withTimeout(timeout))
+	w := newWire(t, nodes[1])
+	return join(t, nodes, func(int) Endpoint { return endpointAt(w.address) }), w
+}
+
+func TestFaultsOfTheNetworkFailBothRanks(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		timeout time.Duration
+		fault   func(*wire)
+		want    string
+	}{
+		{"death", time.Hour, func(w *wire) { w.hangUp(0) }, "connection lost"},
+		{"reset of the data alone", time.Hour, func(w *wire) { w.hangUp(1) }, "connection lost"},
+		{"cut", 2 * time.Second, func(w *wire) { w.cut.Store(true) }, "no heartbeat for 2s"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			comms, w := wiredPair(t, test.timeout)
+			if err := pass(t.Context(), comms[0], comms[1]); err != nil {
+				t.Fatal(err)
+			}
+			test.fault(w)
+			// Rank 1 does not poll, so rank 0 is the first to see a reset.
+			if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), "on here: "+test.want) {
+				t.Errorf("got %q, want %q", err, test.want)
+			}
+			if _, err := comms[1].Recv(t.Context(), datatype.Buffer{}, 0, 0); err == nil || !strings.Contains(err.Error(), test.want) {
+				t.Errorf("rank 1 got %q, want %q", err, test.want)
+			}
+		})
+	}
+}
+
+func TestAPathThatDropsLongPacketsIsAFault(t *testing.T) {
+	t.Parallel()
+	comms, w := wiredPair(t, time.Second)
+	w.limit.Store(1500)
+	comms[0].Isend(datatype.Slice(make([]byte, 1<<16)), 1, 0)
+	if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), " on here") {
+		t.Errorf("%q does not name the host", err)
+	}
+}
+
+func TestARankMayIgnoreItsMessagesForLongerThanTheTimeout(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * time.Second
+	nodes := listenAll(t, 2, withTimeout(timeout))
+	comms := join(t, nodes, directoryOf(nodes))
+	message := make([]byte, 32<<20)
+	var ranks errgroup.Group
+	ranks.Go(func() error { return comms[0].Send(t.Context(), datatype.Slice(message), 1, 0) })
+	ranks.Go(func() error {
+		if _, err := comms[1].Probe(t.Context(), 0, 0); err != nil {
+			return err
+		}
+		receive := comms[1].Irecv(datatype.Slice(make([]byte, len(message))), 0, 0)
+		time.Sleep(timeout * 3 / 2) // the data connection fills up meanwhile
+		_, err := receive.Wait(t.Context())
+		return err
+	})
+	if err := ranks.Wait(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAFailureTravelsWithItsRankAndCause(t *testing.T) {
+	nodes := listenAll(t, 3)
+	comms := join(t, nodes, directoryOf(nodes))
+	if err := errors.Join(pass(t.Context(), comms[0], comms[1]), pass(t.Context(), comms[1], comms[2])); err != nil {
+		t.Fatal(err)
+	}
+	comms[2].Abort(errors.New("out of memory"))
+	for _, rank := range []int{1, 0} {
+		if err := awaitFailure(t, comms[rank], 2); !strings.HasSuffix(err.Error(), "out of memory") {
+			t.Errorf("rank %d got %q", rank, err)
+		}
+	}
+}
+
+func TestAnUnreachablePeerFailsTheJob(t *testing.T) {
+	nodes := listenAll(t, 2)
+	foreign := listen(t, 1, 2, func(c *Config) { c.Secret = NewSecret() })
+	comms := join(t, nodes, func(int) Endpoint { return foreign.Endpoint() })
+	comms[0].Isend(datatype.Buffer{}, 1, 0)
+	if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), addressOf(foreign).String()) {
+		t.Errorf("%q does not give the address", err)
+	}
+}
