@@ -51,16 +51,11 @@ func Read(name string, r io.Reader) (Results, error) {
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
 		in.line++
-		// Joined files have byte-order marks inside, and crashes leave NULs.
-		line := strings.TrimSpace(strings.Trim(lines.Text(), "\ufeff\x00"))
-		switch {
-		case line == "":
-		case strings.HasPrefix(line, `{`) && strings.Contains(line, `"schema"`):
-			if err := in.jsonLine(line); err != nil {
+		// Old Mac files end lines with a lone carriage return, as progress bars do.
+		for line := range strings.SplitSeq(lines.Text(), "\r") {
+			if err := in.read(line); err != nil {
 				return Results{}, fmt.Errorf("%s:%d: %w", name, in.line, err)
 			}
-		case !in.textLine(line):
-			in.other(line)
 		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
@@ -87,10 +82,18 @@ func (in *reader) warn(line int, format string, args ...any) {
 	in.Warnings = append(in.Warnings, fmt.Sprintf("%s:%d: ", in.name, line)+fmt.Sprintf(format, args...))
 }
 
-func (in *reader) other(line string) {
-	if in.strayCount++; in.strayCount == 1 {
-		in.stray, in.strayLine = line, in.line
+func (in *reader) read(line string) error {
+	// Joined files have byte-order marks inside, and crashes leave NULs.
+	switch line = strings.TrimSpace(strings.Trim(line, "\ufeff\x00")); {
+	case line == "":
+	case strings.HasPrefix(line, `{`) && strings.Contains(line, `"schema"`):
+		return in.jsonLine(line)
+	case !in.textLine(line):
+		if in.strayCount++; in.strayCount == 1 {
+			in.stray, in.strayLine = line, in.line
+		}
 	}
+	return nil
 }
 
 func (in *reader) finish() (Results, error) {

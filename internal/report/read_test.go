@@ -71,6 +71,7 @@ func TestRead(t *testing.T) {
 		"text":               {text, one},
 		"text and its JSON":  {text + line, one},
 		"text, CRLF":         {strings.ReplaceAll(text, "\n", "\r\n"), one},
+		"text, CR":           {strings.ReplaceAll(text+text, "\n", "\r"), one + "; " + one},
 		"text, tagged":       {strings.ReplaceAll(text, "\n", "\n[1,0]<stdout>:"), one},
 		"a vendor's columns": {"WC0 1000 64 1 2 0.02 3.8148e+01 ( 1.9e+01)" + residual + "PASSED", one},
 		"no check":           {row, "1000 38.148 unchecked"},

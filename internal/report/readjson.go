@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gohpl/gohpl/internal/linpack"
 )
@@ -60,7 +61,7 @@ func parseRecord(raw json.RawMessage) (linpack.Record, error) {
 	var r linpack.Record
 	var keys map[string]json.RawMessage
 	if json.Unmarshal(raw, &keys) != nil || json.Unmarshal(keys["schema"], &r.Schema) != nil || r.Schema < 1 {
-		return r, fmt.Errorf(`"schema" must be a positive integer, not %.40q`, keys["schema"])
+		return r, fmt.Errorf(`"schema" must be a positive integer, not %.40s`, keys["schema"])
 	}
 	if r.Schema > linpack.Schema {
 		return r, fmt.Errorf("the record has schema %d, and this gohpl reads up to schema %d: use a newer gohpl",
@@ -74,6 +75,9 @@ func parseRecord(raw json.RawMessage) (linpack.Record, error) {
 	if err := json.Unmarshal(raw, &r); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return r, fmt.Errorf("%q cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Params."), wrong.Value)
+		}
+		if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+			return r, fmt.Errorf("the time %q is not in the form 2026-03-14T09:26:53+01:00", wrong.Value)
 		}
 		return r, err
 	}

@@ -24,7 +24,7 @@ type chart struct {
 }
 
 const (
-	needsScore = "a test that ran to its end without failing"
+	needsScore = "a score or a projection"
 	needsJSON  = "records from gohpl -json"
 )
 
@@ -33,7 +33,7 @@ var charts = []chart{
 	{"nb", "Lines join the best score at each block size.", needsScore, (*Report).rateAgainstNB},
 	{"grid", "The best score of each process grid. Darker is faster.", needsScore, (*Report).gridMap},
 	{"phases", "The best test at each N and grid, as the mean over its ranks.", needsJSON + ", which have the phase times", (*Report).phaseTimes},
-	{"rate", "The rate falls toward the end, as the matrix that is left shrinks.", needsJSON + " of a test long enough to be sampled", (*Report).rateDuringRun},
+	{"rate", "A fall at the end is normal; an earlier one suggests heat or other load.", needsJSON + " of a test long enough to be sampled", (*Report).rateDuringRun},
 }
 
 // PlotNames lists the plots that -plot can name. The first is the default.
@@ -80,8 +80,24 @@ func (r *Report) prefix(t *test) string {
 	return r.setOf(t)[:len("A: ")]
 }
 
+// plotted returns the scores or, if there are none, the projections. One plot
+// never mixes the two.
+func (r *Report) plotted() []*test {
+	if scores := r.pick((*test).scored); len(scores) > 0 {
+		return scores
+	}
+	return r.pick(func(t *test) bool { return t.Status == linpack.Projected })
+}
+
+func (t *test) rateName() string {
+	if t.scored() {
+		return "Gflops"
+	}
+	return "Projected Gflops"
+}
+
 func (r *Report) rateAgainstN() *figure {
-	tests := r.pick((*test).scored)
+	tests := r.plotted()
 	all := []series{{"", tests}}
 	if r.baselineName != "" {
 		all = split(tests, r.setOf)
@@ -99,7 +115,7 @@ func (r *Report) rateAgainstN() *figure {
 // rateAgainstNB draws a line for each N, since the best NB depends on it. It
 // takes the sizes that have the most block sizes, and of those the largest.
 func (r *Report) rateAgainstNB() *figure {
-	all := split(r.pick((*test).scored), func(t *test) string { return fmt.Sprintf("%sN=%d", r.prefix(t), t.N) })
+	all := split(r.plotted(), func(t *test) string { return fmt.Sprintf("%sN=%d", r.prefix(t), t.N) })
 	blockSizes := func(s series) int { nbs, _ := group(s.tests, byNB); return len(nbs) }
 	slices.SortStableFunc(all, func(a, b series) int {
 		return cmp.Or(cmp.Compare(blockSizes(b), blockSizes(a)), cmp.Compare(b.tests[0].N, a.tests[0].N))
@@ -111,9 +127,12 @@ func (r *Report) rateAgainst(name string, x func(*test) int, all []series) *figu
 	if len(all) == 0 || len(all[0].tests) == 0 {
 		return nil
 	}
-	f := newFigure("Gflops against "+name, name, "Gflops")
+	rate := all[0].tests[0].rateName()
+	f := newFigure(rate+" against "+name, name, rate)
 	f.addRules()
+	var shown []*test
 	for i, s := range all {
+		shown = append(shown, s.tests...)
 		var best, rest plotter.XYs
 		values, groups := group(s.tests, x)
 		for _, value := range values {
@@ -133,6 +152,8 @@ func (r *Report) rateAgainst(name string, x func(*test) int, all []series) *figu
 	}
 	margin := max((f.X.Max-f.X.Min)/25, f.X.Max/100, 4)
 	f.X.Min, f.X.Max = max(f.X.Min-margin, 0), f.X.Max+margin
+	tried, _ := group(shown, x)
+	markValues(&f.X, tried)
 	f.finishRates(r.options.Rpeak)
 	return f
 }
@@ -156,7 +177,7 @@ func dots(points plotter.XYs, c color.Color, radius vg.Length) *plotter.Scatter 
 func (r *Report) gridMap() *figure {
 	var tests []*test
 	most := 0
-	sizes, bySize := group(r.pick(func(t *test) bool { return t.scored() && !t.baseline }), byN)
+	sizes, bySize := group(slices.DeleteFunc(r.plotted(), func(t *test) bool { return t.baseline }), byN)
 	for _, n := range sizes {
 		if grids, _ := group(bySize[n], byGrid); len(grids) >= most {
 			tests, most = bySize[n], len(grids)
@@ -165,7 +186,8 @@ func (r *Report) gridMap() *figure {
 	if most == 0 {
 		return nil
 	}
-	f := newFigure(fmt.Sprintf("%sGflops by process grid, N=%d", r.prefix(tests[0]), tests[0].N), "Q, process columns", "P, process rows")
+	title := fmt.Sprintf("%s%s by process grid, N=%d", r.prefix(tests[0]), tests[0].rateName(), tests[0].N)
+	f := newFigure(title, "Q, process columns", "P, process rows")
 	ps, _ := group(tests, func(t *test) int { return t.P })
 	qs, _ := group(tests, func(t *test) int { return t.Q })
 	slices.Reverse(ps) // so that they grow downward, as in a matrix

@@ -13,20 +13,21 @@ var sameReadings = map[string]struct {
 	text string
 	MeterOptions
 }{
-	"no heading":     {text: "2026-03-14 12:00:00,1200.5\n2026-03-14 12:00:10,1300"},
-	"RFC 3339":       {text: "time,watts\n2026-03-14T10:00:00Z,1200.5\n2026-03-14T11:00:10.000+01:00,1300\n"},
-	"Unix time":      {text: "1773482400 1200.5\n1773482410.0   1300\n"},
-	"milliseconds":   {text: "t\tP [W]\n1773482400000\t1200.5\n1773482410000\t1.3e3\n"},
-	"newest first":   {text: "\ufeffW,time\r\n1300,2026/03/14 12:00:10\r\n\r\n1200.5,2026/03/14 12:00:00\r\n"},
-	"German":         {text: "sep=;\nRack 4, \"Nord\";\nDatum;Zeit;Leistung\n14.03.2026;12:00:00;1.200,5\n14.03.2026;12:00:10;1.300\n;;\n"},
-	"American":       {text: "Time,Power\n3/14/2026 12:00 PM,\"1,200.5\"\n3/14/2026 12:00:10 PM,\"1,300\"\nAverage,1250\n"},
-	"British":        {text: "14/03/2026 12:00:00,1200.5 W\r14/03/2026 12:00:10,1.3 kW\r"},
-	"a unit line":    {text: "Time,Power\n,kW\n2026-03-14 12:00:00,1.2005\n2026-03-14 12:00:10,1.3\n"},
-	"other columns":  {text: "#,Time,Volts,Power (kW),Power factor,kWh\n1,2026-03-14 12:00:00,230,1.2005,0.9,5\n2,2026-03-14 12:00:10,230,1.3,0.9,6\n"},
-	"gaps, comments": {text: "# rack 4\n2026-03-14 12:00:00,1200.5\n2026-03-14 12:00:05,N/A\n# restart\ntime,watts\n2026-03-14 12:00:10,1300\n"},
-	"a named column": {"time,a,b\n2026-03-14 12:00:00,1,1200.5\n2026-03-14 12:00:10,1,1300\n", MeterOptions{Column: "B"}},
-	"a stated zone":  {"2026-03-14 10:00:00,7,1200.5\n2026-03-14 10:00:10,7,1300\n", MeterOptions{Zone: "UTC", Column: "3"}},
-	"a stated mark":  {"2026-03-14 12:00:00;1 200,500\n2026-03-14 12:00:10;1.300\n", MeterOptions{Decimal: "comma"}},
+	"no heading":       {text: "2026-03-14 12:00:00,1200.5\n2026-03-14 12:00:10,1300"},
+	"RFC 3339":         {text: "time,watts\n2026-03-14T10:00:00Z,1200.5\n2026-03-14T11:00:10.000+01:00,1300\n"},
+	"Unix time":        {text: "1773482400 1200.5\n1773482410.0   1300\n"},
+	"milliseconds":     {text: "t\tP [W]\n1773482400000\t1200.5\n1773482410000\t1.3e3\n"},
+	"newest first":     {text: "\ufeffW,time\r\n1300,2026/03/14 12:00:10\r\n\r\n1200.5,2026/03/14 12:00:00\r\n"},
+	"German":           {text: "sep=;\nRack 4, \"Nord\";\nDatum;Zeit;Leistung\n14.03.2026;12:00:00;1.200,5\n14.03.2026;12:00:10;1.300\n;;\n"},
+	"American":         {text: "Time,Power\n3/14/2026 12:00 PM,\"1,200.5\"\n3/14/2026 12:00:10 PM,\"1,300\"\nAverage,1250\n"},
+	"British":          {text: "14/03/2026 12:00:00,1200.5 W\r14/03/2026 12:00:10,1.3 kW\r"},
+	"time before date": {text: "12:00:00,1200.5,2026-03-14\n12:00:10,1300,2026-03-14\n"},
+	"a unit line":      {text: "Time,Power\n,kW\n2026-03-14 12:00:00,1.2005\n2026-03-14 12:00:10,1.3\n"},
+	"other columns":    {text: "#,Time,Volts,Power (kW),Power factor,kWh\n1,2026-03-14 12:00:00,230,1.2005,0.9,5\n2,2026-03-14 12:00:10,230,1.3,0.9,6\n"},
+	"gaps, comments":   {text: "# rack 4\n2026-03-14 12:00:00,1200.5\n2026-03-14 12:00:05,N/A\n# restart\ntime,watts\n2026-03-14 12:00:10,1300\n"},
+	"a named column":   {"time,a,b\n2026-03-14 12:00:00,1,1200.5\n2026-03-14 12:00:10,1,1300\n", MeterOptions{Column: "B"}},
+	"a stated zone":    {"2026-03-14 10:00:00,7,1200.5\n2026-03-14 10:00:10,7,1300\n", MeterOptions{Zone: "UTC", Column: "3"}},
+	"a stated mark":    {"2026-03-14 12:00:00;1 200,500\n2026-03-14 12:00:10;1.300\n", MeterOptions{Decimal: "comma"}},
 }
 
 func TestMeterFilesAsPeopleSaveThem(t *testing.T) {

@@ -3,29 +3,32 @@ package analysis
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// clockColumns are the cells that hold a reading's time: one, or a date and the
-// time of day in the next.
-type clockColumns struct{ first, last int }
+// clockColumns are the cells that hold a reading's date and time of day, which
+// are often one and the same.
+type clockColumns struct{ date, time int }
 
-func (c clockColumns) has(column int) bool { return c.first <= column && column <= c.last }
+func (c clockColumns) has(column int) bool { return column == c.date || column == c.time }
 
 func (c clockColumns) text(r row) string {
-	if c.first == c.last {
-		return r.cell(c.first)
+	if c.date == c.time {
+		return r.cell(c.date)
 	}
-	return r.cell(c.first) + " " + r.cell(c.last)
+	return r.cell(c.date) + " " + r.cell(c.time)
 }
+
+var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d`)
 
 // findClock finds the first time in a row.
 func findClock(cells []string) (clockColumns, bool) {
-	for first := range cells {
-		for last := first; last <= first+1 && last < len(cells); last++ {
-			c := clockColumns{first, last}
+	apart := slices.IndexFunc(cells, timeOfDay.MatchString)
+	for date := range cells {
+		for _, c := range []clockColumns{{date, date}, {date, max(apart, 0)}} {
 			for _, order := range []dateOrder{dayFirst, monthFirst} {
 				if _, _, err := parseStamp(c.text(row{cells: cells}), order, nil); err == nil {
 					return c, true

@@ -207,7 +207,7 @@ func TestEachPlotShowsItsData(t *testing.T) {
 	input := lines(t, made(1000, 64, 50), made(2000, 64, 81.25), made(2000, 128, 60), tall)
 	for name, wants := range map[string][]string{
 		"n":      {"Gflops against N", "grid 2x1", ">2000<", "Rpeak 100.0"},
-		"nb":     {"Gflops against NB", "N=2000", ">120<"},
+		"nb":     {"Gflops against NB", "N=2000", ">128<"},
 		"grid":   {"N=2000", ">81.25<", ">72.50<"},
 		"phases": {"N=2000 NB=64 1x2", ">90<", ">10<", "waiting"},
 		"rate":   {"Seconds", "N=2000 NB=128 2x1"},
@@ -217,6 +217,17 @@ func TestEachPlotShowsItsData(t *testing.T) {
 			t.Errorf("%s is not SVG", name)
 		}
 		contains(t, image, wants...)
+	}
+}
+
+func TestProjectionsArePlottedOnlyAlone(t *testing.T) {
+	projected := made(9000, 64, 50)
+	projected.Status = linpack.Projected
+	o := Options{Files: []string{"-"}, SVG: "-"}
+	image, _ := printed(t, o, lines(t, projected))
+	contains(t, image, "Projected Gflops against N", ">9000<")
+	if image, _ = printed(t, o, lines(t, projected, made(1000, 64, 40))); strings.Contains(image, ">9000<") {
+		t.Error("a projection is drawn among scores")
 	}
 }
 

@@ -26,6 +26,9 @@ const (
 	plotMargin vg.Length = 10
 )
 
+// widerFont leaves room for a viewer that has only a wider font, such as DejaVu.
+const widerFont = 1.15
+
 var (
 	// palette is Okabe and Ito's, which colour-blind readers can tell apart.
 	palette = []color.NRGBA{
@@ -87,6 +90,20 @@ func roundTicks(low, high float64) []plot.Tick {
 	return ticks
 }
 
+// markValues marks an axis at the values that were tried, if their labels fit.
+func markValues(axis *plot.Axis, ascending []int) {
+	var ticks plot.ConstantTicks
+	for i, v := range ascending {
+		label := strconv.Itoa(v)
+		const digitsAcross = 55
+		if i > 0 && float64(v-ascending[i-1]) < (axis.Max-axis.Min)*float64(len(label)+1)/digitsAcross {
+			return
+		}
+		ticks = append(ticks, plot.Tick{Value: float64(v), Label: label})
+	}
+	axis.Tick.Marker = ticks
+}
+
 // addRules draws a faint line at each mark of the vertical axis.
 func (f *figure) addRules() {
 	rules := plotter.NewGrid()
@@ -115,9 +132,9 @@ func printable(r rune) rune {
 // drawLegend flows the entries along the canvas's bottom, and returns the
 // height that they take.
 func (f *figure) drawLegend(c draw.Canvas) vg.Length {
-	const lineHeight, swatch, gap vg.Length = 14, 12, 14
+	const lineHeight, swatch, gap vg.Length = 14, 12, 8
 	style := draw.TextStyle{Color: ink, Font: sans(9), YAlign: draw.YCenter, Handler: f.TextHandler}
-	width := func(e legendEntry) vg.Length { return swatch + style.Width(e.label) + gap }
+	width := func(e legendEntry) vg.Length { return swatch + style.Width(e.label)*widerFont + gap }
 	var lines [][]legendEntry
 	var widths []vg.Length
 	for _, e := range f.legend {
@@ -182,7 +199,7 @@ func (b box) Plot(c draw.Canvas, p *plot.Plot) {
 	if color.GrayModel.Convert(b.fill).(color.Gray).Y < 135 {
 		style.Color = color.White
 	}
-	if size := area.Size(); style.Width(b.label)+2 < size.X && style.Height(b.label) < size.Y {
+	if size := area.Size(); style.Width(b.label)*widerFont+2 < size.X && style.Height(b.label) < size.Y {
 		c.FillText(style, area.Min.Add(size.Scale(0.5)), b.label)
 	}
 }
@@ -191,7 +208,9 @@ func (b box) Plot(c draw.Canvas, p *plot.Plot) {
 func categories(axis *plot.Axis, labels []string) {
 	var ticks plot.ConstantTicks
 	for i, label := range labels {
-		ticks = append(ticks, plot.Tick{Value: float64(i), Label: strings.Map(printable, label)})
+		// A space is half as wide as a digit.
+		room := strings.Repeat(" ", int(2*(widerFont-1)*float64(len(label))))
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: label + room})
 	}
 	axis.Tick.Marker, axis.Min, axis.Max = ticks, -0.5, float64(len(labels))-0.5
 	axis.Color, axis.Tick.Color = color.Transparent, color.Transparent
