@@ -37,5 +37,10 @@ func setupBench(fs *flag.FlagSet) action {
 	})
 	listFlag(fs, &b.Sizes, "bytes", 1, "the lengths of the messages, as a comma-separated `LIST` (default: six, from 8 B to 4 MiB)")
 	pathFlag(fs, &b.JSON, "json", "append the figures to `FILE`, as one line of JSON")
-	return func(ctx context.Context, _ []string) error { return run.Bench(ctx, job, b) }
+	return func(ctx context.Context, _ []string) error {
+		if b.Sizes != nil && !b.Links {
+			return usagef("-bytes has no use with -only kernels")
+		}
+		return run.Bench(ctx, job, b)
+	}
 }

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/gohpl/gohpl/internal/report"
@@ -25,22 +23,9 @@ const (
 	exitBadInput = 2
 )
 
-func main() {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		cancel(launch.ErrInterrupted)
-		// A job winds itself up within this time. Anything else may be
-		// blocked on a pipe or a terminal, where no context reaches it.
-		time.Sleep(interruptGrace)
-		os.Exit(exitFailure)
-	}()
-	os.Exit(exitStatus(dispatch(ctx, os.Args[1:])))
-}
-
-const interruptGrace = 12 * time.Second
+// Signals need no care here: a job handles them while it runs, and outside one
+// there is nothing to save.
+func main() { os.Exit(exitStatus(dispatch(context.Background(), os.Args[1:]))) }
 
 // exitStatus tells the user about err, and returns the status to exit with.
 func exitStatus(err error) int {

@@ -120,6 +120,6 @@ func (l *laggard) finish(ctx context.Context) error {
 	if _, err := l.parent.request.Wait(ctx); err != nil {
 		return err
 	}
-	farewell := laggardNote{2: 1}
+	farewell := laggardNote{l.parent.wire.rate(), float64(l.parent.wire.rank()), 1}
 	return l.job.Comm.Send(ctx, farewell.buffer(), l.parent.rank, laggardTag)
 }

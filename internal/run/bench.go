@@ -62,12 +62,16 @@ func Bench(ctx context.Context, o *Options, b Benchmarks) error {
 	if o.Local() && o.Launch.Transport == launch.Auto && b.Links {
 		transports = []launch.Transport{launch.Shared, launch.TCP}
 	}
+	ranks := 1
+	if b.Links {
+		ranks = 2
+	}
 	var figures *benchFigures // set where rank 0 runs
 	var log io.WriteCloser
 	for _, transport := range transports {
 		job := *o
 		job.Launch.Transport = transport
-		err := Start(ctx, &job, 2, func(ctx context.Context, s *Session) error {
+		err := Start(ctx, &job, ranks, func(ctx context.Context, s *Session) error {
 			// A child process cannot tell which of the jobs it is part of.
 			task, err := OnRoot(ctx, s, func() (_ Benchmarks, err error) {
 				if figures == nil {

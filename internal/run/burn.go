@@ -43,7 +43,7 @@ func Burn(ctx context.Context, o *Options, b BurnIn) error {
 	if b.Path == "" && b.P == nil && o.Local() {
 		input.ranks = rankPerShare(o) // so that blame falls on a core
 	}
-	return Start(ctx, o, input.ranks, func(ctx context.Context, s *Session) error {
+	return Start(ctx, o, input.ranks, func(ctx context.Context, s *Session) (err error) {
 		deadline := time.Now().Add(b.For)
 		plan, err := input.share(ctx, s)
 		if err != nil {
@@ -54,7 +54,7 @@ func Burn(ctx context.Context, o *Options, b BurnIn) error {
 		if err != nil {
 			return err
 		}
-		defer log.Close()
+		defer closing(&err, log.Close)
 		file, err := plan.complete(s.Comm.Size(), s.Kernel)
 		if err != nil {
 			return err

@@ -7,7 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"os"
+	"os/signal"
 	"slices"
+	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -42,47 +46,45 @@ func EachHost(ctx context.Context, o *Options, a Acceptance) error {
 	case o.Launch.Hostfile != "" && self.Launcher == "parent":
 		return a.serveGroup(ctx, o)
 	}
-	return a.splitJob(ctx, o)
-}
-
-// splitJob divides one job among the groups.
-func (a Acceptance) splitJob(ctx context.Context, o *Options) error {
 	input, err := a.prepare(o)
 	if err != nil {
 		return err
 	}
-	return startRanks(ctx, o, input.ranks, func(ctx context.Context, s *Session) error {
-		plan, err := input.share(ctx, s)
-		if err != nil {
-			return err
-		}
-		s.Warn(onlyFirstTest(plan)...)
-		log, err := s.openLog(ctx, a.JSON)
-		if err != nil {
-			return err
-		}
-		defer log.Close()
+	return startRanks(ctx, o, input.ranks, func(ctx context.Context, s *Session) error { return a.splitJob(ctx, s, input) })
+}
 
-		world, hosts := s.Rank.Comm, distinct(s.Rank.Hosts)
-		number := slices.Index(hosts, s.Rank.Host) / a.Group
-		group, err := world.Split(ctx, number, world.Rank())
-		if err != nil {
-			return err
-		}
-		var mine *outcome
-		record, err := a.solve(ctx, s, group, plan)
-		if err != nil {
-			return errors.Join(err, log.Append(&record))
-		}
-		if group.Rank() == 0 {
-			mine = &outcome{hosts[number*a.Group : min((number+1)*a.Group, len(hosts))], record}
-		}
-		all, err := share.Gather(ctx, world, mine)
-		if err != nil || !s.Root() {
-			return err
-		}
-		return Orderly(a.conclude(o, log, slices.DeleteFunc(all, func(o *outcome) bool { return o == nil })))
-	})
+// splitJob divides one job among the groups.
+func (a Acceptance) splitJob(ctx context.Context, s *Session, input planned) (err error) {
+	plan, err := input.share(ctx, s)
+	if err != nil {
+		return err
+	}
+	s.Warn(onlyFirstTest(plan)...)
+	log, err := s.openLog(ctx, a.JSON)
+	if err != nil {
+		return err
+	}
+	defer closing(&err, log.Close)
+
+	world, hosts := s.Rank.Comm, distinct(s.Rank.Hosts)
+	number := slices.Index(hosts, s.Rank.Host) / a.Group
+	group, err := world.Split(ctx, number, world.Rank())
+	if err != nil {
+		return err
+	}
+	var mine *outcome
+	record, err := a.solve(ctx, s, group, plan)
+	if err != nil {
+		return errors.Join(err, log.Append(&record))
+	}
+	if group.Rank() == 0 {
+		mine = &outcome{hosts[number*a.Group : min((number+1)*a.Group, len(hosts))], record}
+	}
+	all, err := share.Gather(ctx, world, mine)
+	if err != nil || !s.Root() {
+		return err
+	}
+	return Orderly(a.conclude(s.options, log, slices.DeleteFunc(all, func(o *outcome) bool { return o == nil })))
 }
 
 // distinct returns the names without repeats, in their order.
@@ -100,7 +102,7 @@ const maxOpenGroups = 200
 
 // superviseGroups starts a job of its own for each group of a hostfile, so that
 // a host that dies takes no other group with it.
-func (a Acceptance) superviseGroups(ctx context.Context, o *Options) error {
+func (a Acceptance) superviseGroups(ctx context.Context, o *Options) (err error) {
 	hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
 	if err != nil {
 		return BadInput(err)
@@ -116,8 +118,11 @@ func (a Acceptance) superviseGroups(ctx context.Context, o *Options) error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer closing(&err, log.Close)
 
+	// Only a signal to this process is the user's. One on a host is that host's failure.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	var outcomes []*outcome
 	var jobs errgroup.Group
 	jobs.SetLimit(max(1, maxOpenGroups/a.Group))
@@ -139,25 +144,26 @@ func (result *outcome) supervise(ctx context.Context, o *Options, group []launch
 	}
 	var stdout bytes.Buffer
 	options := o.launchOptions(0)
-	options.Hostfile, options.Hosts, options.Stdout = "", group, &stdout
-	err := context.Cause(ctx)
+	options.Hostfile, options.Hosts, options.Args, options.Stdout = "", group, os.Args[1:], &stdout
+	err := ctx.Err()
 	if err == nil {
 		err = launch.Run(ctx, options, func(context.Context, *launch.Rank) error { return nil })
 	}
-	// A login script may have printed something before the record.
-	lines := bytes.Split(bytes.TrimSpace(stdout.Bytes()), []byte("\n"))
-	if decodeErr := json.Unmarshal(lines[len(lines)-1], &result.Record); decodeErr != nil || result.Record.Schema == 0 {
-		result.Record = unrun(o, plan, ranks, "the job gave no result")
+
+	record := &result.Record
+	if json.Unmarshal(stdout.Bytes(), record) != nil {
+		*record = unrun(o, plan, ranks, "the job gave no result")
 	}
-	if err == nil {
-		return nil
-	}
-	result.Record.Reason = err.Error()
-	if ctx.Err() != nil || errors.Is(err, launch.ErrInterrupted) {
-		result.Record.Status = linpack.Interrupted
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		record.Status, record.Reason = linpack.Interrupted, launch.ErrInterrupted.Error()
 		return launch.ErrInterrupted
+	case errors.Is(err, launch.ErrReported) && record.Reason != "":
+		record.Status = linpack.Failed
+	default:
+		result.fail("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	result.Record.Status = linpack.Failed
 	return nil
 }
 

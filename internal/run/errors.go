@@ -33,3 +33,13 @@ func Orderly(err error) error {
 	}
 	return orderlyError{err}
 }
+
+// closing closes an output once the work that gave *err is over. A network file
+// system may only now report that its disk is full.
+func closing(err *error, closeOutput func() error) {
+	if closeErr := closeOutput(); *err == nil {
+		*err = Orderly(closeErr)
+	} else if closeErr != nil {
+		*err = errors.Join(*err, closeErr)
+	}
+}

@@ -18,6 +18,9 @@ import (
 // DefaultPath is the input file that xhpl reads.
 const DefaultPath = "HPL.dat"
 
+// illegalInput comes before a faulty file's name. Tools that drive xhpl look for it.
+const illegalInput = "Illegal input in"
+
 // Input says which tests to run: a file's, with any lists given here in place of
 // its own.
 type Input struct {
@@ -80,7 +83,7 @@ func (in Input) readFile() (plan, error) {
 	defer r.Close()
 	file, warnings, err := hpldat.Read(path, r)
 	if err != nil {
-		return plan{}, err
+		return plan{}, fmt.Errorf("%s %w", illegalInput, err)
 	}
 	return plan{*file, warnings}, nil
 }
@@ -134,7 +137,7 @@ const maxLocalRanks = 1024
 
 // localRanks returns how many ranks to start for the plan on this host.
 func (p plan) localRanks(o *Options) int {
-	if p.File.Grids == nil && (o.Launch.Transport == launch.TCP || o.Threads > 0) {
+	if p.File.Grids == nil && o.Launch.Transport == launch.TCP {
 		return rankPerShare(o)
 	}
 	ranks := 1

@@ -36,7 +36,7 @@ func Tests(ctx context.Context, o *Options, req Request) error {
 			return err
 		}
 		var out results
-		defer func() { err = errors.Join(err, Orderly(out.close())) }()
+		defer closing(&err, out.close)
 		_, err = OnRoot(ctx, s, func() (bool, error) { return true, out.begin(s, file, req.JSON) })
 		if err != nil {
 			return err

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/testenv"
+)
+
+// fakeSSH runs the remote command on this machine, with the fault that the host
+// is named after.
+const fakeSSH = `
+while [ "$1" != -- ]; do shift; done
+if [ "$2" = down ]; then echo "no route to host" >&2; exit 255; fi
+GOHPL_TEST_FAULT=$2 TMPDIR=$PWD exec sh -c "$3"
+`
+
+func TestEachHostOutlivesBadHosts(t *testing.T) {
+	for _, program := range []string{"sh", "sha256sum", "mktemp", "head"} {
+		testenv.Need(t, program)
+	}
+	c := invoke(t, "-each-host -hostfile hosts -n 64 -nb 16")
+	for name, content := range map[string]string{"ssh": fakeSSH, "hosts": "good1:2\ndown\nslow\ndying:2\ncorrupt:2\ngood2\n"} {
+		if err := os.WriteFile(filepath.Join(c.Dir, name), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.Env = append(os.Environ(), "GOHPL_SSH=sh "+filepath.Join(c.Dir, "ssh"))
+	records := c.finish(t, 1)
+	t.Log(c.stdout.String(), c.stderr.String())
+	for i, want := range []linpack.Status{linpack.Passed, linpack.Failed, linpack.Passed, linpack.Failed, linpack.Failed, linpack.Passed} {
+		if records[i].Status != want {
+			t.Errorf("host %d is %s, want %s", i, records[i].Status, want)
+		}
+	}
+	for _, want := range []string{`--exclude=down,dying,corrupt\n`, `slower than the rest: .*slow`, `down .*no route to host`, `dying .*status 9`} {
+		if !regexp.MustCompile(want).Match(c.stdout.Bytes()) {
+			t.Errorf("the output lacks %q", want)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package linpack
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gohpl/gohpl/internal/kernel"
+)
+
+func TestChooseKernel(t *testing.T) {
+	on := func(host string, sound ...kernel.Name) card {
+		return card{Host: HostInfo{Name: host}, Kernels: kernelOffer{Sound: sound}}
+	}
+	wide, narrow := on("new", kernel.AVX512, kernel.AVX2, kernel.Generic), on("old", kernel.AVX2, kernel.Generic)
+	broken := on("bad", kernel.AVX2, kernel.Generic)
+	broken.Kernels.Faulty = map[kernel.Name]string{kernel.AVX512: "entry 3 differs"}
+	for _, c := range []struct {
+		cards          []card
+		wanted, chosen kernel.Name
+		warning        string
+		refusal        KernelError
+	}{
+		{cards: []card{wide, wide}, chosen: kernel.AVX512},
+		{cards: []card{narrow, narrow}, chosen: kernel.AVX2},
+		{cards: []card{wide, narrow}, wanted: kernel.Generic, chosen: kernel.Generic},
+		{cards: []card{wide, narrow, narrow}, chosen: kernel.AVX2,
+			warning: "kernel avx512 cannot run on the CPU of old; the whole job uses avx2"},
+		{cards: []card{broken}, chosen: kernel.AVX2,
+			warning: "kernel avx512 gives wrong results on bad: entry 3 differs; the whole job uses avx2"},
+		{cards: []card{wide, narrow}, wanted: kernel.AVX512,
+			refusal: KernelError{Reason: "kernel avx512 cannot run on the CPU of old"}},
+		{cards: []card{wide, broken}, wanted: kernel.AVX512,
+			refusal: KernelError{Reason: "kernel avx512 gives wrong results on bad: entry 3 differs", Faulty: true}},
+	} {
+		got := chooseKernel(c.cards, c.wanted)
+		if got.Refusal != nil {
+			if *got.Refusal != c.refusal {
+				t.Errorf("refused with %+v, want %+v", *got.Refusal, c)
+			}
+			continue
+		}
+		if got.Name != c.chosen || c.warning == "" && got.Warnings != nil || c.warning != "" && !slices.Equal(got.Warnings, []string{c.warning}) {
+			t.Errorf("got %+v, want %+v", got, c)
+		}
+	}
+}
+
+func TestSlow(t *testing.T) {
+	for _, c := range []struct {
+		rates []float64
+		want  []int
+	}{
+		{nil, nil},
+		{[]float64{0, 0}, nil},
+		{[]float64{100, 96, 103}, nil},
+		{[]float64{50, 100}, []int{0}},
+		{[]float64{100, 0, 0, 0, 70, 101}, []int{4}},
+		{[]float64{100, 200, 101}, nil}, // one fast host does not make the rest slow
+	} {
+		if got := Slow(c.rates); !slices.Equal(got, c.want) {
+			t.Errorf("Slow(%v) = %v, want %v", c.rates, got, c.want)
+		}
+	}
+}
+
+func TestDifferences(t *testing.T) {
+	got := Differences([]HostInfo{
+		{Name: "a", Governor: "powersave", HugePages: "always"},
+		{Name: "b", Governor: "performance", HugePages: "always"},
+		{Name: "c", Governor: "performance", HugePages: "never"},
+	})
+	want := []string{
+		"the clock governor is powersave on a, but performance on b, c",
+		"the huge-page mode is never on c, but always on a, b",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
