@@ -125,7 +125,18 @@ type Element interface {
 }
 
 // BasicOf returns the predefined type of T.
-func BasicOf[T Element]() Basic { return basicFor(reflect.TypeFor[T]()) }
+func BasicOf[T Element]() Basic {
+	// Every message passes here, so the usual types skip reflection's calls.
+	switch any((*T)(nil)).(type) {
+	case *float64:
+		return Float64
+	case *int64:
+		return Int64
+	case *byte:
+		return Byte
+	}
+	return basicFor(reflect.TypeFor[T]())
+}
 
 // basicByKind has room for every value of the five bits that hold a Kind.
 var basicByKind = [32]Basic{

@@ -30,19 +30,14 @@ type copier struct {
 func newCopier(totalBytes int) copier { return copier{streaming: totalBytes >= streamingBytes} }
 
 // copyBlocks equals copyBlocksPortably.
-func (c copier) copyBlocks(dst []byte, to, toStride int, src []byte, from, fromStride, count, size int) {
-	if size < vectorBytes || !cpu.X86.HasAVX2 {
-		copyBlocksPortably(dst, to, toStride, src, from, fromStride, count, size)
-		return
-	}
-	// All the blocks lie between the first and the last.
-	_, _ = dst[to+size-1], src[from+size-1]
-	_, _ = dst[to+(count-1)*toStride:][size-1], src[from+(count-1)*fromStride:][size-1]
-	d, s := &dst[to], &src[from]
-	if c.streaming && size >= streamingBlock && (int(uintptr(unsafe.Pointer(d)))|toStride|size)%4 == 0 {
-		streamBlocksAVX2(d, s, toStride, fromStride, count, size)
-	} else {
-		copyBlocksAVX2(d, s, toStride, fromStride, count, size)
+func (c copier) copyBlocks(dst, src blocks, count, size int) {
+	switch {
+	case size < vectorBytes || !cpu.X86.HasAVX2:
+		copyBlocksPortably(dst, src, count, size)
+	case c.streaming && size >= streamingBlock && (int(uintptr(unsafe.Pointer(dst.start)))|dst.stride|size)%4 == 0:
+		streamBlocksAVX2(dst.start, src.start, dst.stride, src.stride, count, size)
+	default:
+		copyBlocksAVX2(dst.start, src.start, dst.stride, src.stride, count, size)
 	}
 }
 

@@ -7,8 +7,6 @@ type copier struct{}
 
 func newCopier(int) copier { return copier{} }
 
-func (copier) copyBlocks(dst []byte, to, toStride int, src []byte, from, fromStride, count, size int) {
-	copyBlocksPortably(dst, to, toStride, src, from, fromStride, count, size)
-}
+func (copier) copyBlocks(dst, src blocks, count, size int) { copyBlocksPortably(dst, src, count, size) }
 
 func (copier) finish() {}

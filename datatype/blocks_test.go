@@ -11,8 +11,8 @@ func TestCopyBlocksAtEverySizeAndAlignment(t *testing.T) {
 	const guard, count = 64, 3
 	src, background := make([]byte, 4096), make([]byte, 4096)
 	random := rand.NewChaCha8([32]byte{1})
-	random.Read(src)
-	random.Read(background)
+	_, _ = random.Read(src)
+	_, _ = random.Read(background)
 	got, want := make([]byte, len(src)), make([]byte, len(src))
 	for _, transferSize := range []int{0, 1 << 30} {
 		c := newCopier(transferSize)
@@ -25,7 +25,7 @@ func TestCopyBlocksAtEverySizeAndAlignment(t *testing.T) {
 				for i := range count {
 					copy(want[to+i*toStride:][:size], src[from+i*fromStride:])
 				}
-				c.copyBlocks(got, to, toStride, src, from, fromStride, count, size)
+				c.copyBlocks(blocksIn(got, to, toStride, count, size), blocksIn(src, from, fromStride, count, size), count, size)
 				c.finish()
 				if !bytes.Equal(got, want) {
 					t.Fatalf("blocks of %d bytes to offset %d, in a transfer of %d", size, to, transferSize)

@@ -106,20 +106,15 @@ func (b Buffer) Items(first, count int) (Buffer, error) {
 // Bytes returns the buffer's memory, if that is its packed form already: one
 // run of bytes with the elements in order.
 func (b Buffer) Bytes() (data []byte, ok bool) {
-	if b.typ == nil {
-		return unsafe.Slice((*byte)(b.origin), b.size), true
+	start := b.origin
+	if b.typ != nil && b.size > 0 {
+		root := b.typ.root
+		if !root.dense || b.size > root.size && b.typ.extent != root.size {
+			return nil, false
+		}
+		start = unsafe.Add(start, root.lo)
 	}
-	return b.derivedBytes()
-}
-
-func (b Buffer) derivedBytes() (data []byte, ok bool) {
-	if b.size == 0 {
-		return nil, true
-	}
-	if all, mem := b.open(); all.dense() {
-		return mem[all.elem.lo:], true
-	}
-	return nil, false
+	return unsafe.Slice((*byte)(start), b.size), true
 }
 
 // open returns a non-empty buffer as one part, and its memory from the origin

@@ -13,6 +13,11 @@ func Copy(dst, src Buffer) (int, error) {
 		from, _ := src.Bytes()
 		return copy(to, from), nil
 	}
+	return copyDerived(dst, src)
+}
+
+// copyDerived keeps its two cursors out of the frame of a plain Copy.
+func copyDerived(dst, src Buffer) (int, error) {
 	if err := dst.Accept(src.Signature()); err != nil {
 		return 0, err
 	}
@@ -37,17 +42,18 @@ func (c *Cursor) CopyFrom(src *Cursor, limit int) int {
 	}
 	_, toMem := c.buf.open()
 	_, fromMem := src.buf.open()
-	blocks := newCopier(total)
+	mover := newCopier(total)
 	for left := total; left > 0; {
 		size := min(left, c.peek(), src.peek())
 		toCount, toStride := c.pieces(size)
 		fromCount, fromStride := src.pieces(size)
 		count := min(toCount, fromCount, left/size)
-		blocks.copyBlocks(toMem, c.strip.at, toStride, fromMem, src.strip.at, fromStride, count, size)
+		to, from := blocksIn(toMem, c.strip.at, toStride, count, size), blocksIn(fromMem, src.strip.at, fromStride, count, size)
+		mover.copyBlocks(to, from, count, size)
 		c.skip(count, size)
 		src.skip(count, size)
 		left -= count * size
 	}
-	blocks.finish()
+	mover.finish()
 	return total
 }

@@ -106,3 +106,18 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+// A transfer larger than the caches takes a path of its own.
+func TestLargeTransfers(t *testing.T) {
+	const count, block, stride = 9000, 1000, 1012
+	typ := must(dt.HVector(count, block, stride, dt.Byte))
+	mem, other := pattern(count*stride, 1), make([]byte, count*stride)
+	packed := make([]byte, count*block)
+	must(dt.Copy(must(dt.View(other[4:], 1, typ)), must(dt.View(mem, 1, typ))))
+	must(dt.Copy(dt.Slice(packed), must(dt.View(other[4:], 1, typ))))
+	for i := range count {
+		if !bytes.Equal(packed[i*block:][:block], mem[i*stride:][:block]) || !bytes.Equal(other[4+i*stride+block:][:8], make([]byte, 8)) {
+			t.Fatalf("block %d or the gap after it is wrong", i)
+		}
+	}
+}
