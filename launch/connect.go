@@ -95,7 +95,7 @@ func (m *member) nodeConfig() tcp.Config {
 
 func (m *member) treeConfig() control.Config {
 	return control.Config{
-		Rank: m.rank, Size: m.size, Host: m.host, Patience: m.o.patience(),
+		Rank: m.rank, Size: m.size, Host: m.host, Patience: m.o.patience(), Advice: rendezvous.Advice(m.exchange),
 		OnFault:     func(f *control.Fault) { m.hear(f, errors.New(f.Text)) },
 		OnInterrupt: func() { m.cancel(cmp.Or(context.Cause(m.outer), ErrInterrupted)) },
 	}

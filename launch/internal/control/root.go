@@ -140,6 +140,6 @@ func (t *Tree) describeStall() string {
 	if len(missing) == 1 {
 		noun = "rank"
 	}
-	return fmt.Sprintf("start-up stalled for %v: %s %s of %d never arrived; the addresses to try were %s",
-		t.cfg.Patience, noun, machine.FormatCPUs(missing), t.cfg.Size, strings.Join(addresses, ", "))
+	return fmt.Sprintf("start-up stalled for %v: %s %s of %d never arrived; the addresses to try were %s%s",
+		t.cfg.Patience, noun, machine.FormatCPUs(missing), t.cfg.Size, strings.Join(addresses, ", "), t.cfg.Advice)
 }

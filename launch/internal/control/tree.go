@@ -23,6 +23,8 @@ type Config struct {
 	Host       string
 	// Patience is how long rank 0 waits for the next rank to arrive.
 	Patience time.Duration
+	// Advice is appended to the message that lists those that did not.
+	Advice string
 	// OnFault is called once, with the first fault that this rank raises or hears
 	// of. OnInterrupt is called once when the job is interrupted. Neither may block.
 	OnFault     func(*Fault)

@@ -48,6 +48,14 @@ func (f *file) Publish(_ context.Context, inv Invitation) error {
 const advice = "set " + FolderVariable + " to a writable folder that all hosts see, or set " +
 	AddressVariable + " and " + SecretVariable
 
+// Advice returns what to add to the report of a stall, if x could be its cause.
+func Advice(x Exchange) string {
+	if f, ok := x.(*file); ok && !f.oneHost {
+		return fmt.Sprintf("; if other hosts cannot see %s, %s", filepath.Dir(f.path), advice)
+	}
+	return ""
+}
+
 // write replaces the file in one step, so that no reader sees a part of it.
 func (f *file) write(inv Invitation) error {
 	temp, err := os.CreateTemp(filepath.Dir(f.path), filepath.Base(f.path)+".*") // mode 0600
