@@ -1,0 +1,83 @@
+package comm
+
+import (
+	"context"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// Allgather is [Comm.Gather] with the result on every rank.
+func (c *Comm) Allgather(ctx context.Context, send, recv datatype.Buffer) error {
+	r := c.newRound(ctx, "Allgather", send.Signature())
+	r.note(recv.Writable())
+	all := r.shares(recv)
+	r.allgather(send, &all)
+	return r.end()
+}
+
+// Allgatherv is [Comm.Gatherv] with the result on every rank.
+func (c *Comm) Allgatherv(ctx context.Context, send datatype.Buffer, recv []datatype.Buffer) error {
+	r := c.newRound(ctx, "Allgatherv", send.Signature())
+	for _, part := range recv {
+		r.note(part.Writable())
+	}
+	all := r.listed(recv)
+	r.allgather(send, &all)
+	return r.end()
+}
+
+func (r *round) allgather(own datatype.Buffer, all *parts) {
+	if r.assign(all.of(r.rank), own); r.err != nil {
+		return
+	}
+	if n := r.sizeOfParts(all, 0, r.Size()); n <= shortPart*r.Size() {
+		r.allgatherDoubling(all, n)
+	} else {
+		r.allgatherRing(all)
+	}
+}
+
+// sizeOfParts adds up count parts, from the one distance ranks after this rank's.
+func (r *round) sizeOfParts(all *parts, distance, count int) (n int) {
+	for i := range count {
+		n += all.of(r.shift(distance + i)).Size()
+	}
+	return n
+}
+
+// swapParts sends data that starts with the part of rank first, and receives
+// data that starts with the part of rank due. Each carries that part's signature.
+func (r *round) swapParts(all *parts, out datatype.Buffer, first, to int, in datatype.Buffer, due, from int) {
+	r.label = all.of(first).Signature()
+	sent := r.isend(out, to)
+	r.label = all.of(due).Signature()
+	r.recv(in, from)
+	r.wait(sent)
+}
+
+// allgatherDoubling is Bruck's algorithm. A rank holds the parts of the ranks
+// from itself on, and doubles their number in each step: α log p + nβ.
+func (r *round) allgatherDoubling(all *parts, n int) {
+	bundle := newBlock(n)
+	defer r.free(bundle)
+	p := r.Size()
+	free := pack(bundle.bytes, all.of(r.rank))
+	for have := 1; have < p; have *= 2 {
+		count := min(have, p-have)
+		out, in := bundle.bytes[:r.sizeOfParts(all, 0, count)], free[:r.sizeOfParts(all, have, count)]
+		r.swapParts(all, raw(out), r.rank, r.shift(-have), raw(in), r.shift(have), r.shift(have))
+		free = free[len(in):]
+	}
+	rest := bundle.bytes
+	for i := 0; i < p && r.err == nil; i++ {
+		rest = unpack(all.of(r.shift(i)), rest)
+	}
+}
+
+// allgatherRing passes each part round the ring, in place: αp + nβ.
+func (r *round) allgatherRing(all *parts) {
+	for step := range r.Size() - 1 {
+		out, in := r.shift(-step), r.shift(-step-1)
+		r.swapParts(all, all.of(out), out, r.shift(1), all.of(in), in, r.shift(-1))
+	}
+}

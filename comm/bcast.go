@@ -1,0 +1,76 @@
+package comm
+
+import (
+	"context"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// A broadcast is long when it has longBcast bytes, and a piece of longPiece
+// for each rank: then the ring's p steps cost less than the tree's extra copies.
+const (
+	longBcast = 512 << 10
+	longPiece = 16 << 10
+)
+
+// Bcast copies root's buf to every other rank's. All must have one signature.
+func (c *Comm) Bcast(ctx context.Context, buf datatype.Buffer, root int) error {
+	if err := c.checkRank(root); err != nil {
+		return err
+	}
+	r := c.newRound(ctx, "Bcast", buf.Signature())
+	if c.rank != root {
+		r.note(buf.Writable())
+	}
+	r.bcast(buf, root)
+	return r.end()
+}
+
+func (r *round) bcast(buf datatype.Buffer, root int) {
+	if n, p := buf.Size(), r.Size(); p > 4 && n >= max(longBcast, p*longPiece) {
+		r.bcastRing(buf, r.treeAt(root))
+	} else {
+		r.bcastTree(buf, r.treeAt(root))
+	}
+}
+
+// bcastTree passes the whole message down a binomial tree: (α + nβ) log p.
+func (r *round) bcastTree(buf datatype.Buffer, t tree) {
+	if t.place != 0 {
+		r.recv(buf, t.parent())
+	}
+	for i := t.children() - 1; i >= 0; i-- {
+		r.send(buf, t.rankAt(t.child(i)))
+	}
+}
+
+// bcastRing scatters the message in p pieces, which then travel round the
+// ring: α (p + log p) + 2nβ.
+func (r *round) bcastRing(buf datatype.Buffer, t tree) {
+	data, contiguous := buf.Bytes()
+	if !contiguous {
+		scratch := newBlock(buf.Size())
+		defer r.free(scratch)
+		if data = scratch.bytes; t.place == 0 {
+			pack(data, buf)
+		}
+	}
+	p := t.size
+	offset := func(place int) int { return min((len(data)+p-1)/p*place, len(data)) }
+	piece := func(place int) datatype.Buffer { return raw(data[offset(place%p):offset(place%p+1)]) }
+	r.scatterDown(t, data[offset(t.place):offset(t.end(t.place))], offset)
+	for step := range p - 1 {
+		// The root has it all, and its buffer is only read.
+		var sent *request
+		if t.place != p-1 {
+			sent = r.isend(piece(t.place+p-step), r.shift(1))
+		}
+		if t.place != 0 {
+			r.recv(piece(t.place+p-step-1), r.shift(-1))
+		}
+		r.wait(sent)
+	}
+	if !contiguous && t.place != 0 && r.err == nil {
+		unpack(buf, data)
+	}
+}

@@ -1,0 +1,145 @@
+package comm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// A round is one call of a collective on one rank. Its first error sticks and
+// turns the later steps into no-ops, so that the algorithms read as plain
+// sequences of messages.
+//
+// The algorithms' comments give their cost for p ranks and n bytes, where a
+// message costs α + nβ.
+type round struct {
+	*Comm
+	ctx  context.Context
+	name string
+	// label is the signature that the round's messages carry and must match.
+	label datatype.Signature
+	err   error
+}
+
+func (c *Comm) newRound(ctx context.Context, name string, label datatype.Signature) round {
+	c.sequence = (c.sequence + 1) & MaxTag
+	r := round{Comm: c, ctx: ctx, name: name, label: label}
+	if ctx.Err() != nil {
+		r.err = context.Cause(ctx)
+	} else if c.Size() == 1 {
+		r.err = c.Err() // no message would tell
+	}
+	return r
+}
+
+// note records an error, unless there is one already.
+func (r *round) note(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+// end returns the round's outcome. An error fails the job, since the other
+// ranks may be waiting for this one.
+func (r *round) end() error {
+	if r.err == nil {
+		return nil
+	}
+	r.Abort(fmt.Errorf("%s: %w", r.name, r.err))
+	return r.Err()
+}
+
+// launch starts a message to or from rank. A receive with source AnySource
+// takes any rank's message, and rank is one whose message is still due.
+func (r *round) launch(as role, buf datatype.Buffer, rank, source int) *request {
+	if r.err != nil {
+		return nil
+	}
+	r.e.mu.Lock()
+	defer r.e.mu.Unlock()
+	var q *request
+	q, r.err = r.post(as, buf, rank, envelope{context: r.context | collectiveBit, source: source, tag: r.sequence, signature: r.label})
+	return q
+}
+
+func (r *round) isend(buf datatype.Buffer, to int) *request {
+	return r.launch(sending, buf, to, r.rank)
+}
+func (r *round) irecv(buf datatype.Buffer, from int) *request {
+	return r.launch(receiving, buf, from, from)
+}
+
+// wait completes a message. After an error it leaves the message to end, which
+// stops all traffic; scratch memory must not be recycled before then.
+func (r *round) wait(q *request) (status Status) {
+	if r.err == nil && q != nil {
+		r.e.mu.Lock()
+		defer r.e.mu.Unlock()
+		status, r.err = r.e.await(r.ctx, q)
+	}
+	return status
+}
+
+func (r *round) send(buf datatype.Buffer, to int)   { r.wait(r.isend(buf, to)) }
+func (r *round) recv(buf datatype.Buffer, from int) { r.wait(r.irecv(buf, from)) }
+
+// exchange sends to one rank while it receives from another.
+func (r *round) exchange(out datatype.Buffer, to int, in datatype.Buffer, from int) {
+	sent := r.isend(out, to)
+	r.recv(in, from)
+	r.wait(sent)
+}
+
+// free recycles scratch memory that no message can still be using.
+func (r *round) free(b *block) {
+	if r.err == nil {
+		b.free()
+	}
+}
+
+// shift returns the rank that is distance places after this one, in a ring.
+func (r *round) shift(distance int) int {
+	p := r.Size()
+	return ((r.rank+distance)%p + p) % p
+}
+
+// assign copies between buffers that must hold the same elements.
+func (r *round) assign(dst, src datatype.Buffer) {
+	if r.note(checkReceiver(dst, src)); r.err == nil && dst != src {
+		_, r.err = datatype.Copy(dst, src)
+	}
+}
+
+// checkReceiver checks that dst can be written, and holds just src's elements.
+func checkReceiver(dst, src datatype.Buffer) error {
+	if sent, expected := src.Signature(), dst.Signature(); sent != expected {
+		return &datatype.MismatchError{Sent: sent, Expected: expected}
+	}
+	return dst.Writable()
+}
+
+// raw is the buffer of packed data.
+func raw(b []byte) datatype.Buffer { return datatype.Slice(b) }
+
+// pack writes a buffer's data to the start of dst, and returns the rest of dst.
+func pack(dst []byte, src datatype.Buffer) []byte {
+	c := src.Cursor()
+	return dst[c.Pack(dst):]
+}
+
+// unpack fills a buffer from the start of src, and returns the rest of src.
+func unpack(dst datatype.Buffer, src []byte) []byte {
+	c := dst.Cursor()
+	return src[c.Unpack(src):]
+}
+
+// Barrier returns when all ranks have called it.
+func (c *Comm) Barrier(ctx context.Context) error {
+	// Dissemination: α log p.
+	r := c.newRound(ctx, "Barrier", datatype.Signature{})
+	for distance := 1; distance < c.Size(); distance *= 2 {
+		r.exchange(datatype.Buffer{}, r.shift(distance), datatype.Buffer{}, r.shift(-distance))
+	}
+	return r.end()
+}

@@ -1,0 +1,143 @@
+package comm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// A context keeps one communicator's messages apart from all others. Each rank
+// coins its own, as its rank and a count, so none is ever agreed on or freed.
+const (
+	collectiveBit  = 1 // set on the messages of collectives
+	worldContext   = 0
+	closingContext = 2 | collectiveBit
+	contextBits    = 40 // below the rank
+	maxRanks       = 1 << (64 - contextBits)
+)
+
+// A Comm is a communicator: an ordered group of ranks, as one of them sees it,
+// whose messages never mix with those of another communicator.
+//
+// Several goroutines may send and receive at once. The collective calls on one
+// communicator must come one at a time, and in the same order on all its ranks.
+type Comm struct {
+	e        *Endpoint
+	context  uint64
+	rank     int
+	members  []int // the job rank of each rank
+	sequence int   // tags the messages of the current collective
+}
+
+// Config places a rank in its job.
+type Config struct {
+	Rank, Size int
+	// Transports are in order of preference: a peer is served by the first
+	// that reaches it. A job of one rank needs none.
+	Transports []Transport
+	// Spin makes waits poll for 2 ms before they sleep. Set it when each rank
+	// has a core.
+	Spin bool
+}
+
+// New opens the transports and returns the communicator of the whole job. It
+// does not communicate. The transports belong to the communicator, which must
+// be ended with [Comm.Close] or [Comm.Abort]. Most programs leave all this to
+// package launch.
+func New(cfg Config) (*Comm, error) {
+	e := &Endpoint{rank: cfg.Rank, spin: cfg.Spin, bell: make(chan struct{}, 1)}
+	e.offers.byID = make(map[uint32]*transfer)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.open(cfg); err != nil {
+		return nil, errors.Join(err, e.shutDown(&RankError{Rank: cfg.Rank, Err: err}))
+	}
+	return newWorld(e, worldContext), nil
+}
+
+func (e *Endpoint) open(cfg Config) error {
+	if cfg.Rank < 0 || cfg.Rank >= cfg.Size || cfg.Size > maxRanks {
+		return errorf(ErrArgument, "rank %d of %d", cfg.Rank, cfg.Size)
+	}
+	e.peers = make([]*peer, cfg.Size)
+	var failures error
+	for _, t := range append([]Transport{new(loopback)}, cfg.Transports...) {
+		if err := t.Open(e); err != nil {
+			failures = errors.Join(failures, err)
+		} else {
+			e.transports = append(e.transports, t)
+		}
+	}
+	for rank := 0; rank < cfg.Size && failures == nil; rank++ {
+		if e.route(rank) == nil {
+			return errorf(ErrArgument, "no transport reaches rank %d", rank)
+		}
+	}
+	return failures
+}
+
+func newWorld(e *Endpoint, context uint64) *Comm {
+	members := make([]int, len(e.peers))
+	for i := range members {
+		members[i] = i
+	}
+	return &Comm{e: e, context: context, rank: e.rank, members: members}
+}
+
+// Rank returns the caller's place in the communicator, from 0 to Size-1.
+func (c *Comm) Rank() int { return c.rank }
+
+// Size returns the number of ranks in the communicator.
+func (c *Comm) Size() int { return len(c.members) }
+
+// Split makes a communicator of the ranks that give the same color, ordered by
+// key and then by their rank in c. A rank that gives a negative color gets nil.
+// Split is collective. A communicator is garbage when nothing refers to it.
+func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
+	const fields = 3
+	mine := []int64{int64(color), int64(key), int64(c.e.coinContext())}
+	all := make([]int64, fields*c.Size())
+	if err := c.Allgather(ctx, datatype.Slice(mine), datatype.Slice(all)); err != nil || color < 0 {
+		return nil, err
+	}
+	var ranks []int
+	for rank := range c.Size() {
+		if all[fields*rank] == int64(color) {
+			ranks = append(ranks, rank)
+		}
+	}
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[fields*a+1], all[fields*b+1]) })
+	part := &Comm{e: c.e, context: uint64(all[fields*ranks[0]+2]), rank: slices.Index(ranks, c.rank), members: ranks}
+	for i, rank := range ranks {
+		part.members[i] = c.members[rank]
+	}
+	return part, nil
+}
+
+// Dup returns a communicator of the same ranks whose messages do not mix with
+// c's, as a library needs. It is collective.
+func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
+	coined := []uint64{c.e.coinContext()}
+	if err := c.Bcast(ctx, datatype.Slice(coined), 0); err != nil {
+		return nil, err
+	}
+	return &Comm{e: c.e, context: coined[0], rank: c.rank, members: c.members}, nil
+}
+
+// coinContext returns a context that no rank has used.
+func (e *Endpoint) coinContext() uint64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.contexts++
+	return uint64(e.rank)<<contextBits | (e.contexts+1)<<1
+}
+
+func (c *Comm) checkRank(rank int) error {
+	if rank < 0 || rank >= c.Size() {
+		return errorf(ErrArgument, "rank %d in a communicator of %d", rank, c.Size())
+	}
+	return nil
+}

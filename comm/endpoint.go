@@ -1,0 +1,121 @@
+package comm
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+)
+
+// An Endpoint is a rank as its transports see it. It holds all the rank's
+// traffic, whichever communicator that belongs to. Only a [Transport] needs it.
+type Endpoint struct {
+	// These do not change after New.
+	rank       int
+	spin       bool
+	transports []Transport
+	bell       chan struct{}
+
+	failure atomic.Pointer[RankError]
+	offers  offerTable
+
+	// mu guards the rest, and the transports. A neighbor may try it while
+	// holding its own, but never waits for it.
+	mu     sync.Mutex
+	err    error // why the transports are closed
+	peers  []*peer
+	unsent queue[*peer] // peers with bytes that no transport has taken yet
+
+	posted     queue[*request] // receives without a message
+	probes     queue[*request]
+	unexpected queue[arrival]  // messages without a receive
+	copies     queue[*request] // direct transfers, in either direction
+	pulls      queue[*request] // receives about to read the sender's memory
+
+	idle      []*request
+	sending   int // sends that are not complete
+	receiving int // receives that have a message and are not complete
+	lastID    uint32
+	contexts  uint64 // how many this rank has coined
+	sleepers  int
+	finished  bool
+}
+
+// Wake ends the rank's sleep, or its next one. Any goroutine may call it.
+func (e *Endpoint) Wake() { ring(e.bell) }
+
+func ring(bell chan struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}
+
+// Fail ends all present and future calls of this rank. The error should be a
+// [*RankError] that names the rank at fault; otherwise this rank is named. The
+// first failure stands. Any goroutine may call Fail, also from inside a
+// [Transport] method, and it does not block.
+func (e *Endpoint) Fail(err error) {
+	if err == nil {
+		err = errors.New("aborted")
+	}
+	failure := &RankError{Rank: e.rank, Err: err}
+	errors.As(err, &failure)
+	e.failure.CompareAndSwap(nil, failure)
+	e.Wake()
+}
+
+// check returns the error that has ended this rank's traffic, if one has. No
+// call reports a failure except through check, so that by then nothing touches
+// the caller's buffers any more.
+func (e *Endpoint) check() error {
+	if e.err == nil && e.failure.Load() != nil {
+		// The failure matters more than trouble in closing after it.
+		_ = e.shutDown(e.failure.Load())
+	}
+	return e.err
+}
+
+// shutDown closes the transports, in good order if cause is nil.
+func (e *Endpoint) shutDown(cause error) (err error) {
+	if e.err = cause; cause == nil {
+		e.err = ErrClosed
+	}
+	for _, r := range e.copies.items() {
+		r.transfer.stop()
+	}
+	for _, t := range e.transports {
+		err = errors.Join(err, t.Close(cause))
+	}
+	e.Wake()
+	return err
+}
+
+// progress moves whatever can move without waiting, and reports whether
+// anything did. It polls only the given transport, or all of them if that is nil.
+func (e *Endpoint) progress(only Transport) (moved bool) {
+	if e.check() != nil {
+		return false
+	}
+	if only != nil {
+		moved = only.Poll()
+	} else {
+		for _, t := range e.transports {
+			moved = t.Poll() || moved
+		}
+	}
+	for e.pulls.len() > 0 {
+		e.pull(e.pulls.take(0))
+		moved = true
+	}
+	moved = e.flush() || moved
+	if e.copies.len() > 0 {
+		moved = e.copyDirect() || moved
+	}
+	return moved
+}
+
+// drive is progress for a caller who will not be back for a while.
+func (e *Endpoint) drive() {
+	e.nudge()
+	e.progress(nil)
+}

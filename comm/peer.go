@@ -1,0 +1,67 @@
+package comm
+
+// messageCost is what an eager message is charged beyond its data: about what
+// the receiver spends to remember it.
+const messageCost = 128
+
+// A peer is the state of the two streams between this rank and one other. It
+// is made on first use.
+type peer struct {
+	rank      int
+	transport Transport
+	nearby    Neighborhood // the transport, if it is one
+	remote    RemoteReader // likewise
+	eager     int
+
+	// Flow control. Each side may have allowance bytes of eager messages
+	// that the other has not received. Beyond that it sends offers, which
+	// leave the data in the caller's buffer.
+	allowance int
+	credit    int // what this rank may still send
+	held      int // what the peer has sent, and not been credited for
+	consumed  int // the part of held that has been received
+
+	in  reader
+	out writer
+
+	offered  queue[*request] // sends that await an answer
+	accepted queue[*request] // receives that await data frames
+
+	watched  bool // the peer will say when it has finished
+	watching bool // the peer wants to know when this rank has
+	finished bool
+}
+
+// peer returns the state for a rank of the job.
+func (e *Endpoint) peer(rank int) *peer {
+	if p := e.peers[rank]; p != nil {
+		return p
+	}
+	t := e.route(rank)
+	p := &peer{rank: rank, transport: t, eager: min(t.EagerLimit(), maxPayload)}
+	p.nearby, _ = t.(Neighborhood)
+	p.remote, _ = t.(RemoteReader)
+	p.allowance = max(4*(p.eager+messageCost), 256<<10)
+	p.credit = p.allowance
+	e.peers[rank] = p
+	return p
+}
+
+// route returns the transport that serves a rank, or nil.
+func (e *Endpoint) route(rank int) Transport {
+	for _, t := range e.transports {
+		if t.Reaches(rank) {
+			return t
+		}
+	}
+	return nil
+}
+
+// refund notes that an eager message of the given size has been received.
+func (e *Endpoint) refund(p *peer, size int) {
+	if p.consumed += size + messageCost; p.consumed >= p.allowance/4 {
+		e.enqueue(p, frame{kind: frameCredit, size: p.consumed})
+		p.held -= p.consumed
+		p.consumed = 0
+	}
+}

@@ -1,0 +1,171 @@
+package comm
+
+import (
+	"slices"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// A reader is the receiving half of a peer: it cuts the stream into frames.
+type reader struct {
+	partial [headerSize]byte
+	have    int // bytes of partial
+
+	header
+	left    int              // bytes of payload still to come
+	into    *datatype.Cursor // where they go, or nil to drop them
+	request *request         // the receive they belong to, if any
+	block   *block           // where they wait otherwise
+	cursor  datatype.Cursor  // over block
+
+	transfer *transfer // that an offer stands for
+}
+
+// Deliver takes the next bytes of the stream from peer, cut anywhere. It
+// consumes all of data and does not keep it. Call it only from [Transport.Poll].
+func (e *Endpoint) Deliver(peer int, data []byte) {
+	p := e.peer(peer)
+	in := &p.in
+	for len(data) > 0 && e.failure.Load() == nil {
+		if in.left > 0 {
+			n := min(len(data), in.left)
+			if in.into != nil {
+				in.into.Unpack(data[:n])
+			}
+			data, in.left = data[n:], in.left-n
+		} else {
+			n := copy(in.partial[in.have:], data)
+			if data, in.have = data[n:], in.have+n; in.have < headerSize {
+				return
+			}
+			in.have = 0
+			if err := e.beginFrame(p); err != nil {
+				e.Fail(&RankError{Rank: peer, Err: err})
+				return
+			}
+			in.left = in.length
+		}
+		if in.left == 0 {
+			e.endFrame(p)
+		}
+	}
+}
+
+// Space returns the memory where the next bytes of the stream from peer
+// belong, if a long run of them is due, and otherwise nil. A transport saves a
+// copy by reading into it and then calling [Endpoint.Filled]. Call both only
+// from [Transport.Poll].
+func (e *Endpoint) Space(peer int) []byte {
+	in := &e.peer(peer).in
+	if in.left < longRun || in.into == nil {
+		return nil
+	}
+	ahead := *in.into
+	if run := ahead.Next(in.left); len(run) >= longRun {
+		return run
+	}
+	return nil
+}
+
+// Filled says that the next n bytes from peer were put at the start of
+// [Endpoint.Space].
+func (e *Endpoint) Filled(peer, n int) {
+	if n <= 0 {
+		return
+	}
+	p := e.peer(peer)
+	p.in.into.Next(n)
+	if p.in.left -= n; p.in.left == 0 {
+		e.endFrame(p)
+	}
+}
+
+// beginFrame acts on a header, and decides where the payload goes.
+func (e *Endpoint) beginFrame(p *peer) error {
+	in := &p.in
+	if err := in.decode(&in.partial); err != nil {
+		return err
+	}
+	switch in.kind {
+	case frameEager:
+		if p.held += in.size + messageCost; p.held > p.allowance {
+			return errorf(ErrProtocol, "more eager messages than allowed")
+		}
+		if in.request = e.takePosted(&in.envelope); in.request == nil {
+			in.hold()
+		} else if e.match(in.request, &in.envelope) {
+			in.into = &in.request.cursor
+		}
+	case frameOffer:
+		if p.nearby != nil {
+			if in.transfer = p.findDirect(in.id); in.transfer == nil {
+				return errorf(ErrProtocol, "unknown offer %d", in.id)
+			}
+		}
+		in.hold()
+	case frameData:
+		i := indexOf(&p.accepted, in.id)
+		if i < 0 {
+			return errorf(ErrProtocol, "data for unknown message %d", in.id)
+		}
+		r := p.accepted.items()[i]
+		due := r.status.Bytes - r.cursor.Offset()
+		if in.length > due {
+			return errorf(ErrProtocol, "%d bytes of data where %d are due", in.length, due)
+		}
+		if in.into = &r.cursor; in.length == due {
+			in.request = p.accepted.take(i)
+		}
+	case frameAccept, frameDone:
+		i := indexOf(&p.offered, in.id)
+		if i < 0 {
+			return errorf(ErrProtocol, "an answer to unknown offer %d", in.id)
+		}
+		if r := p.offered.take(i); in.kind == frameDone {
+			e.complete(r)
+		} else {
+			r.cursor = r.buf.Cursor()
+			p.out.streams.push(r)
+			e.list(p)
+		}
+	case frameCredit:
+		if in.size > p.allowance-p.credit {
+			return errorf(ErrProtocol, "credit for bytes that were not sent")
+		}
+		p.credit += in.size
+	case frameWatch:
+		e.watchedBy(p)
+	case frameFinished:
+		e.peerFinished(p)
+	}
+	return nil
+}
+
+// hold sends the payload to a block of its own.
+func (in *reader) hold() {
+	if in.length > 0 {
+		in.block = newBlock(in.length)
+		in.cursor = datatype.Slice(in.block.bytes).Cursor()
+		in.into = &in.cursor
+	}
+}
+
+// endFrame acts on a frame whose payload is in.
+func (e *Endpoint) endFrame(p *peer) {
+	in := &p.in
+	switch {
+	case in.request != nil:
+		if in.kind == frameEager {
+			e.refund(p, in.size)
+		}
+		e.complete(in.request)
+	case in.kind == frameEager || in.kind == frameOffer:
+		e.arrive(arrival{header: in.header, from: p, payload: in.block, transfer: in.transfer})
+	}
+	in.into, in.request, in.block, in.transfer = nil, nil, nil, nil
+}
+
+// indexOf finds message id in a queue, or returns -1.
+func indexOf(q *queue[*request], id uint32) int {
+	return slices.IndexFunc(q.items(), func(r *request) bool { return r.id == id })
+}

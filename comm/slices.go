@@ -1,0 +1,163 @@
+package comm
+
+import (
+	"context"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// Send is [Comm.Send] for a plain slice.
+func Send[T datatype.Element](ctx context.Context, c *Comm, s []T, to, tag int) error {
+	return c.Send(ctx, datatype.Slice(s), to, tag)
+}
+
+// Recv receives a message of any length into a new slice. No other goroutine
+// may be receiving the same messages.
+func Recv[T datatype.Element](ctx context.Context, c *Comm, from, tag int) ([]T, Status, error) {
+	status, err := c.Probe(ctx, from, tag)
+	if err != nil {
+		return nil, status, err
+	}
+	s := make([]T, status.Bytes/sizeOf[T]())
+	status, err = c.Recv(ctx, datatype.Slice(s), status.Source, status.Tag)
+	s, err = result(s, err)
+	return s, status, err
+}
+
+// Bcast returns root's slice, whose length the others need not know: s itself
+// on root, and a new slice elsewhere.
+func Bcast[T datatype.Element](ctx context.Context, c *Comm, s []T, root int) ([]T, error) {
+	length := []int64{int64(len(s))}
+	if err := c.Bcast(ctx, datatype.Slice(length), root); err != nil {
+		return nil, err
+	}
+	if c.rank != root {
+		s = make([]T, length[0])
+	}
+	return result(s, c.Bcast(ctx, datatype.Slice(s), root))
+}
+
+// Reduce is [Comm.Reduce] into a new slice. Ranks other than root get nil.
+func Reduce[T datatype.Element](ctx context.Context, c *Comm, s []T, op Op, root int) ([]T, error) {
+	var out []T
+	if c.rank == root {
+		out = make([]T, len(s))
+	}
+	return result(out, c.Reduce(ctx, datatype.Slice(s), datatype.Slice(out), op, root))
+}
+
+// Allreduce is [Comm.Allreduce] into a new slice.
+func Allreduce[T datatype.Element](ctx context.Context, c *Comm, s []T, op Op) ([]T, error) {
+	out := make([]T, len(s))
+	return result(out, c.Allreduce(ctx, datatype.Slice(s), datatype.Slice(out), op))
+}
+
+// Scan is [Comm.Scan] into a new slice.
+func Scan[T datatype.Element](ctx context.Context, c *Comm, s []T, op Op) ([]T, error) {
+	out := make([]T, len(s))
+	return result(out, c.Scan(ctx, datatype.Slice(s), datatype.Slice(out), op))
+}
+
+// Gather gives root every rank's slice, of whatever length. The others get nil.
+func Gather[T datatype.Element](ctx context.Context, c *Comm, s []T, root int) ([][]T, error) {
+	if err := c.checkRank(root); err != nil {
+		return nil, err
+	}
+	lengths, err := allLengths(ctx, c, len(s))
+	if err != nil {
+		return nil, err
+	}
+	var out [][]T
+	var all parts
+	if c.rank == root {
+		out = makeSlices[T](lengths)
+		all.list = buffers(out)
+	}
+	return result(out, moveSlices(ctx, c, "Gather", receiving, s, &all, lengths, root))
+}
+
+// Scatter gives rank i a copy of root's slices[i]. Only root uses slices.
+func Scatter[T datatype.Element](ctx context.Context, c *Comm, slices [][]T, root int) ([]T, error) {
+	if err := c.checkRank(root); err != nil {
+		return nil, err
+	}
+	lengths := make([]int64, c.Size())
+	r := c.newRound(ctx, "Scatter", datatype.Slice(lengths).Signature())
+	var all parts
+	if c.rank == root {
+		all = r.listed(buffers(slices))
+		for rank := range all.list {
+			lengths[rank] = int64(len(slices[rank]))
+		}
+	}
+	r.bcast(datatype.Slice(lengths), root)
+	if err := r.end(); err != nil {
+		return nil, err
+	}
+	out := make([]T, lengths[c.rank])
+	return result(out, moveSlices(ctx, c, "Scatter", sending, out, &all, lengths, root))
+}
+
+// Allgather gives every rank every rank's slice, of whatever length.
+func Allgather[T datatype.Element](ctx context.Context, c *Comm, s []T) ([][]T, error) {
+	lengths, err := allLengths(ctx, c, len(s))
+	if err != nil {
+		return nil, err
+	}
+	out := makeSlices[T](lengths)
+	return result(out, c.Allgatherv(ctx, datatype.Slice(s), buffers(out)))
+}
+
+// Alltoall is [Comm.Alltoall] into a new slice.
+func Alltoall[T datatype.Element](ctx context.Context, c *Comm, s []T) ([]T, error) {
+	out := make([]T, len(s))
+	return result(out, c.Alltoall(ctx, datatype.Slice(s), datatype.Slice(out)))
+}
+
+// moveSlices gathers or scatters slices whose lengths all ranks know. Unlike
+// Gatherv it can therefore use the tree, and spare the root a connection to
+// every rank.
+func moveSlices[T datatype.Element](ctx context.Context, c *Comm, name string, rootIs role, own []T, all *parts, lengths []int64, root int) error {
+	offsets := make([]int, c.Size()+1)
+	for place := range c.Size() {
+		offsets[place+1] = offsets[place] + int(lengths[(root+place)%c.Size()])*sizeOf[T]()
+	}
+	buf := datatype.Slice(own)
+	r := c.newRound(ctx, name, buf.Signature())
+	if offsets[c.Size()] > shortPart*c.Size() {
+		r.viaRoot(rootIs, buf, all, root)
+	} else {
+		r.label = datatype.Slice(make([]T, 1)).Signature()
+		r.viaTree(rootIs, buf, all, root, func(place int) int { return offsets[place] })
+	}
+	return r.end()
+}
+
+func allLengths(ctx context.Context, c *Comm, mine int) ([]int64, error) {
+	lengths := make([]int64, c.Size())
+	return result(lengths, c.Allgather(ctx, datatype.Slice([]int64{int64(mine)}), datatype.Slice(lengths)))
+}
+
+func makeSlices[T any](lengths []int64) [][]T {
+	out := make([][]T, len(lengths))
+	for i, n := range lengths {
+		out[i] = make([]T, n)
+	}
+	return out
+}
+
+func buffers[T datatype.Element](slices [][]T) []datatype.Buffer {
+	out := make([]datatype.Buffer, len(slices))
+	for i, s := range slices {
+		out[i] = datatype.Slice(s)
+	}
+	return out
+}
+
+// result returns s, or nil with an error.
+func result[T any](s []T, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}

@@ -1,0 +1,60 @@
+package comm
+
+import "math/bits"
+
+// A tree is one rank's view of a binomial tree. Places count from the root
+// around the ring of ranks. The subtree at a place covers a range of places
+// that starts there, and its children are at distances 1, 2, 4, ... in it.
+type tree struct {
+	root, size int
+	place      int
+}
+
+func (c *Comm) treeAt(root int) tree {
+	return tree{root: root, size: c.Size(), place: (c.rank - root + c.Size()) % c.Size()}
+}
+
+func (t tree) rankAt(place int) int { return (place + t.root) % t.size }
+
+// parent returns the rank above this one, which must not be the root.
+func (t tree) parent() int { return t.rankAt(t.place & (t.place - 1)) }
+
+// end returns the place after the subtree at place.
+func (t tree) end(place int) int {
+	if place == 0 {
+		return t.size
+	}
+	return min(place+place&-place, t.size)
+}
+
+// children returns how many children this rank has.
+func (t tree) children() int { return bits.Len(uint(t.end(t.place) - t.place - 1)) }
+
+// child returns the place of child i. Later children have larger subtrees.
+func (t tree) child(i int) int { return t.place + 1<<i }
+
+// scatterDown hands each child its subtree's part of data, which holds the
+// parts of this rank's subtree. The part of a place starts at offset(place).
+// It costs α log p + nβ.
+func (r *round) scatterDown(t tree, data []byte, offset func(place int) int) {
+	if t.place != 0 {
+		r.recv(raw(data), t.parent())
+	}
+	base := offset(t.place)
+	for i := t.children() - 1; i >= 0; i-- {
+		child := t.child(i)
+		r.send(raw(data[offset(child)-base:offset(t.end(child))-base]), t.rankAt(child))
+	}
+}
+
+// gatherUp is the reverse of scatterDown.
+func (r *round) gatherUp(t tree, data []byte, offset func(place int) int) {
+	base := offset(t.place)
+	for i := range t.children() {
+		child := t.child(i)
+		r.recv(raw(data[offset(child)-base:offset(t.end(child))-base]), t.rankAt(child))
+	}
+	if t.place != 0 {
+		r.send(raw(data), t.parent())
+	}
+}

@@ -1,0 +1,109 @@
+package comm
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/gohpl/gohpl/datatype"
+)
+
+// The stream between two ranks is a series of frames. Each is a header and
+// then length bytes of payload. The header's fields are little-endian:
+//
+//	 0  kind     1 byte
+//	 1  length   3
+//	 4  id       4
+//	 8  source   4
+//	12  tag      4
+//	16  context  8
+//	24  size     8
+//	32  signature
+const (
+	headerSize = 32 + datatype.SignatureSize
+	maxPayload = 1 << 20
+)
+
+// A frameKind says what a frame means, and which header fields it uses.
+type frameKind uint8
+
+const (
+	// frameEager is a whole message: its envelope, and its data as payload.
+	frameEager frameKind = iota + 1
+	// frameOffer announces message id by its envelope. The payload may list
+	// where the data lies in the sender's memory.
+	frameOffer
+	// frameAccept asks for message id to be streamed.
+	frameAccept
+	// frameData carries the next part of message id.
+	frameData
+	// frameDone says that the receiver needs no more of message id.
+	frameDone
+	// frameCredit allows size more bytes of eager messages.
+	frameCredit
+	// frameWatch asks to be told when the peer has finished.
+	frameWatch
+	// frameFinished says that no further message will be sent or received.
+	frameFinished
+)
+
+// An envelope is what a receive is matched and checked against.
+type envelope struct {
+	context     uint64 // the communicator, and whether the message is a collective's
+	source, tag int    // source is a rank in that communicator
+	size        int    // bytes of data
+	// signature is that of the data, or in a collective that of the caller's
+	// buffer, of which the data may be a packed part.
+	signature datatype.Signature
+}
+
+// A header starts a frame.
+type header struct {
+	kind   frameKind
+	length int
+	id     uint32
+	envelope
+}
+
+func (h *header) encode(b *[headerSize]byte) {
+	le := binary.LittleEndian
+	le.PutUint32(b[0:], uint32(h.kind)|uint32(h.length)<<8)
+	le.PutUint32(b[4:], h.id)
+	le.PutUint32(b[8:], uint32(h.source))
+	le.PutUint32(b[12:], uint32(h.tag))
+	le.PutUint64(b[16:], h.context)
+	le.PutUint64(b[24:], uint64(h.size))
+	h.signature.Encode(b[32:])
+}
+
+// decode reads a header and checks all that can be checked without context.
+func (h *header) decode(b *[headerSize]byte) (err error) {
+	le := binary.LittleEndian
+	h.kind, h.length = frameKind(b[0]), int(le.Uint32(b[0:])>>8)
+	h.id = le.Uint32(b[4:])
+	h.source, h.tag = int(int32(le.Uint32(b[8:]))), int(int32(le.Uint32(b[12:])))
+	h.context = le.Uint64(b[16:])
+	size := le.Uint64(b[24:])
+	h.size = int(size)
+	if h.signature, err = datatype.DecodeSignature(b[32:]); err != nil {
+		return errorf(ErrProtocol, "%w", err)
+	}
+
+	ok := h.length <= maxPayload && size <= math.MaxInt && h.source >= 0 && h.tag >= 0
+	sized := h.context&collectiveBit != 0 || h.size == h.signature.Size()
+	switch h.kind {
+	case frameEager:
+		ok = ok && sized && h.length == h.size
+	case frameOffer:
+		ok = ok && sized && h.length%runSize == 0 && h.length <= maxRuns*runSize
+	case frameData:
+		ok = ok && h.length > 0
+	case frameAccept, frameDone, frameCredit, frameWatch, frameFinished:
+		ok = ok && h.length == 0
+	default:
+		ok = false
+	}
+	if !ok {
+		return errorf(ErrProtocol, "a frame of kind %d with length %d and size %d", h.kind, h.length, size)
+	}
+	return nil
+}
