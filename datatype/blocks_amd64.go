@@ -3,7 +3,7 @@
 package datatype
 
 import (
-	"unsafe"
+	"math"
 
 	"golang.org/x/sys/cpu"
 )
@@ -24,27 +24,47 @@ const (
 
 // copier copies the blocks of one transfer, which ends with finish.
 type copier struct {
-	streaming bool
+	streamFrom int // blocks of this size or more get non-temporal stores
 }
 
-func newCopier(totalBytes int) copier { return copier{streaming: totalBytes >= streamingBytes} }
+func newCopier(totalBytes int) copier {
+	if totalBytes >= streamingBytes {
+		return copier{streamingBlock}
+	}
+	return copier{math.MaxInt}
+}
 
 // copyBlocks equals copyBlocksPortably.
 func (c copier) copyBlocks(dst, src blocks, count, size int) {
-	switch {
-	case size < vectorBytes || !cpu.X86.HasAVX2:
+	if size < vectorBytes || !cpu.X86.HasAVX2 {
 		copyBlocksPortably(dst, src, count, size)
-	case c.streaming && size >= streamingBlock && (int(uintptr(unsafe.Pointer(dst.start)))|dst.stride|size)%4 == 0:
-		streamBlocksAVX2(dst.start, src.start, dst.stride, src.stride, count, size)
-	default:
-		copyBlocksAVX2(dst.start, src.start, dst.stride, src.stride, count, size)
+		return
 	}
+	copyBlocksAVX2(dst.start, src.start, dst.stride, src.stride, count, size, c.streamFrom)
+}
+
+// wholeParts moves as many of n's parts from index i on as fit in the stream,
+// if one call can. It returns the number of parts and of bytes.
+func (t *transfer) wholeParts(n *node, i, base int, stream []byte) (parts, size int) {
+	if n.shortestRun < vectorBytes || !cpu.X86.HasAVX2 {
+		return 0, 0
+	}
+	start, end, last := n.parts[i].start, n.size, len(n.parts)
+	if start+len(stream) < end {
+		last = n.partAt(start + len(stream))
+		end = n.parts[last].start
+	}
+	if last > i {
+		_, _ = t.mem[base+n.lo], t.mem[base+n.hi-1]
+		movePartsAVX2(&t.mem[0], base, &stream[0], n.parts[i:last], t.streamFrom, t.unpack)
+	}
+	return last - i, end - start
 }
 
 // finish orders the streamed stores before any that follow, so that whoever is
 // told of the data sees it.
 func (c copier) finish() {
-	if c.streaming {
+	if c.streamFrom == streamingBlock {
 		storeFence()
 	}
 }
@@ -56,12 +76,16 @@ func (c copier) finish() {
 //	}
 //
 //go:noescape
-func copyBlocksAVX2(dst, src *byte, dstStride, srcStride, count, size int)
+func copyBlocksAVX2(dst, src *byte, dstStride, srcStride, count, size, streamFrom int)
 
-// streamBlocksAVX2 is copyBlocksAVX2 with non-temporal stores. The address
-// dst, its stride and the size are multiples of 4.
+// movePartsAVX2 moves one or more parts whose runs have at least 32 bytes:
+//
+//	for _, p := range parts {
+//		transfer{mem, unpack}.part(&p, base, 0, stream[:p.size()])
+//		stream = stream[p.size():]
+//	}
 //
 //go:noescape
-func streamBlocksAVX2(dst, src *byte, dstStride, srcStride, count, size int)
+func movePartsAVX2(mem *byte, base int, stream *byte, parts []part, streamFrom int, unpack bool)
 
 func storeFence()

@@ -10,3 +10,6 @@ func newCopier(int) copier { return copier{} }
 func (copier) copyBlocks(dst, src blocks, count, size int) { copyBlocksPortably(dst, src, count, size) }
 
 func (copier) finish() {}
+
+// wholeParts leaves all the parts to its caller.
+func (*transfer) wholeParts(*node, int, int, []byte) (parts, size int) { return 0, 0 }

@@ -109,15 +109,31 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 
 // A transfer larger than the caches takes a path of its own.
 func TestLargeTransfers(t *testing.T) {
-	const count, block, stride = 9000, 1000, 1012
-	typ := must(dt.HVector(count, block, stride, dt.Byte))
-	mem, other := pattern(count*stride, 1), make([]byte, count*stride)
-	packed := make([]byte, count*block)
-	must(dt.Copy(must(dt.View(other[4:], 1, typ)), must(dt.View(mem, 1, typ))))
-	must(dt.Copy(dt.Slice(packed), must(dt.View(other[4:], 1, typ))))
+	const count, block, pitch = 9000, 1000, 1012
+	even, uneven := make([]int, count), make([]int, count)
 	for i := range count {
-		if !bytes.Equal(packed[i*block:][:block], mem[i*stride:][:block]) || !bytes.Equal(other[4+i*stride+block:][:8], make([]byte, 8)) {
-			t.Fatalf("block %d or the gap after it is wrong", i)
+		even[i], uneven[i] = i*pitch+4, i*pitch+i*i%11
+	}
+	view := func(mem []byte, displs []int) dt.Buffer {
+		return must(dt.View(mem, 1, must(dt.IndexedBlock(block, displs, dt.Byte))))
+	}
+	data := pattern(count*block, 1)
+	for _, route := range [][2][]int{{even, uneven}, {uneven, even}} {
+		first, second, back := make([]byte, count*pitch), make([]byte, count*pitch), make([]byte, len(data))
+		must(dt.Copy(view(first, route[0]), dt.Slice(data)))
+		must(dt.Copy(view(second, route[1]), view(first, route[0])))
+		must(dt.Copy(dt.Slice(back), view(second, route[1])))
+		for hop, got := range [][]byte{first, second} {
+			want := make([]byte, len(got))
+			for i, at := range route[hop] {
+				copy(want[at:], data[i*block:][:block])
+			}
+			if !bytes.Equal(got, want) {
+				t.Fatalf("copy %d is wrong", hop)
+			}
+		}
+		if !bytes.Equal(back, data) {
+			t.Fatal("the packed data is wrong")
 		}
 	}
 }

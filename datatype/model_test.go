@@ -104,7 +104,13 @@ func between(t *rapid.T, lo, hi int) int { return rapid.IntRange(lo, hi).Draw(t,
 func drawType(t *rapid.T, depth int) (dt.Type, model) {
 	if depth == 0 {
 		b := rapid.SampledFrom(someBasics).Draw(t, "basic")
-		return b, model{[]element{{b, 0}}, 0, b.Size()}
+		single := model{[]element{{b, 0}}, 0, b.Size()}
+		if b.Size() < 8 || rapid.Bool().Draw(t, "single") {
+			return b, single
+		}
+		var long model // long enough for the vector loops
+		long.place(0, between(t, 2, 9), single)
+		return must(dt.Contiguous(len(long.elements), b)), long
 	}
 	elem, em := drawType(t, between(t, 0, depth-1))
 	var m model

@@ -24,6 +24,9 @@ type node struct {
 	depth    int  // levels of parts
 	dense    bool // the data is the bytes [lo, hi), in order
 	disjoint bool // the structure alone shows that no byte is named twice
+	// shortestRun is the least that a part copies at a time, or 0 if some
+	// part is not a series of contiguous runs.
+	shortestRun int
 
 	sequence  sequence
 	placement placement
@@ -66,6 +69,18 @@ func (p *part) size() int { return p.count * p.elem.size }
 
 // dense reports whether the part's data is one ascending run of bytes.
 func (p *part) dense() bool { return p.elem.dense && p.stride == p.elem.size }
+
+// run returns the bytes in each of the part's evenly spaced runs, or 0 if its
+// data is more scattered than that.
+func (p *part) run() int {
+	switch {
+	case p.dense():
+		return p.size()
+	case p.elem.dense:
+		return p.elem.size
+	}
+	return 0
+}
 
 // bounds returns the range of bytes within which the part's data lies.
 func (p *part) bounds() (lo, hi int) {
@@ -182,7 +197,7 @@ func (b *builder) flatten(p part) part {
 func (b *builder) summarize(parts []part) *node {
 	n := *emptyNode
 	n.parts, n.basic = parts, parts[0].elem.basic
-	n.lo, n.hi = math.MaxInt, math.MinInt
+	n.lo, n.hi, n.shortestRun = math.MaxInt, math.MinInt, math.MaxInt
 	for i := range parts {
 		p := &parts[i]
 		b.mul(p.count-1, p.stride)
@@ -190,6 +205,7 @@ func (b *builder) summarize(parts []part) *node {
 		n.dense = n.dense && p.dense() && (i == 0 || lo == n.hi)
 		n.lo, n.hi = min(n.lo, b.bounded(lo)), max(n.hi, b.bounded(hi))
 		p.start, n.size = n.size, b.add(n.size, p.size())
+		n.shortestRun = min(n.shortestRun, p.run())
 		n.depth = max(n.depth, p.elem.depth+1)
 		if p.elem.basic != n.basic {
 			n.basic = 0

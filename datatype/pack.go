@@ -24,20 +24,17 @@ func (t *transfer) node(n *node, base, skip int, stream []byte) {
 		i = n.partAt(skip)
 		skip -= n.parts[i].start
 	}
-	for ; len(stream) > 0; i++ {
-		p := &n.parts[i]
-		total := min(len(stream), p.size()-skip)
-		if p.elem.dense && total == p.size() { // the usual case, free of divisions
-			count, size := p.count, p.elem.size
-			if p.stride == size {
-				count, size = 1, total
-			}
-			dst, src := t.ends(stream, blocksIn(t.mem, base+p.offset+p.elem.lo, p.stride, count, size), size)
-			t.copyBlocks(dst, src, count, size)
-		} else {
-			t.part(p, base, skip, stream[:total])
+	for len(stream) > 0 {
+		parts, size := 0, 0
+		if skip == 0 {
+			parts, size = t.wholeParts(n, i, base, stream)
 		}
-		stream, skip = stream[total:], 0
+		if parts == 0 {
+			p := &n.parts[i]
+			parts, size = 1, min(len(stream), p.size()-skip)
+			t.part(p, base, skip, stream[:size])
+		}
+		i, stream, skip = i+parts, stream[size:], 0
 	}
 }
 
@@ -55,7 +52,7 @@ func (t *transfer) part(p *part, base, skip int, stream []byte) {
 	for len(stream) > 0 {
 		count, size := 1, min(len(stream), itemSize-skip)
 		if e.dense {
-			if size == itemSize {
+			if size == itemSize && size < len(stream) {
 				count = len(stream) / size
 			}
 			dst, src := t.ends(stream, blocksIn(t.mem, base+e.lo+skip, p.stride, count, size), size)
