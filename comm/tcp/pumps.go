@@ -20,13 +20,16 @@ type pumps struct {
 	writers sync.WaitGroup
 }
 
-// pump has one buffer for each direction, which its channels pass back and forth.
+// pump is one connection. The reader has one buffer, which it lends to the rank.
+// The writer has two, of which the rank fills one while the other is sent.
 type pump struct {
 	conn     *net.TCPConn
 	received chan reading  // to the rank
 	consumed chan struct{} // to the reader
-	unsent   chan []byte   // to the writer
-	sent     chan []byte   // to the rank
+	filled   chan struct{} // to the writer
+
+	mu     sync.Mutex
+	unsent []byte
 }
 
 type reading struct {
@@ -39,8 +42,7 @@ func newPumps(s sink) (sockets, error) {
 }
 
 func (ps *pumps) add(peer int, conn *net.TCPConn) error {
-	p := &pump{conn, make(chan reading, 1), make(chan struct{}, 1), make(chan []byte, 1), make(chan []byte, 1)}
-	p.sent <- nil
+	p := &pump{conn: conn, received: make(chan reading, 1), consumed: make(chan struct{}, 1), filled: make(chan struct{}, 1)}
 	ps.conns[peer] = p
 	ps.readers.Go(func() { ps.receive(p) })
 	ps.writers.Go(func() { ps.send(p) })
@@ -67,27 +69,32 @@ func (ps *pumps) receive(p *pump) {
 }
 
 func (ps *pumps) send(p *pump) {
-	for buffer := range p.unsent {
+	var buffer []byte
+	for range p.filled {
+		p.mu.Lock()
+		buffer, p.unsent = p.unsent, buffer[:0]
+		p.mu.Unlock()
+		if len(buffer) == pumpSize {
+			ps.sink.Wake()
+		}
 		_, _ = p.conn.Write(buffer) // the reader reports a broken connection
-		p.sent <- buffer
-		ps.sink.Wake()
 	}
 	_ = p.conn.CloseWrite()
 }
 
 func (ps *pumps) write(peer int, head, body []byte) int {
 	p := ps.conns[peer]
-	select {
-	case buffer := <-p.sent:
-		buffer = buffer[:0]
-		for _, part := range [][]byte{head, body} {
-			buffer = append(buffer, part[:min(len(part), pumpSize-len(buffer))]...)
-		}
-		p.unsent <- buffer
-		return len(buffer)
-	default:
-		return 0
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := len(p.unsent)
+	for _, part := range [][]byte{head, body} {
+		p.unsent = append(p.unsent, part[:min(len(part), pumpSize-len(p.unsent))]...)
 	}
+	select {
+	case p.filled <- struct{}{}:
+	default:
+	}
+	return len(p.unsent) - before
 }
 
 func (ps *pumps) poll() bool {
@@ -101,7 +108,7 @@ func (ps *pumps) poll() bool {
 			}
 			p.consumed <- struct{}{}
 			if r.err != nil {
-				close(p.unsent)
+				close(p.filled)
 				p.conn.Close()
 				delete(ps.conns, peer)
 				ps.sink.broken(peer, r.err)
@@ -123,7 +130,7 @@ func (ps *pumps) close(orderly bool) {
 	}
 	for _, p := range ps.conns {
 		_ = p.conn.SetDeadline(deadline) // fails only once the connection is closed
-		close(p.unsent)
+		close(p.filled)
 	}
 	ps.writers.Wait()
 	ps.readers.Wait()

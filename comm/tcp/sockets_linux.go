@@ -229,7 +229,6 @@ func (e *epoll) drop(s *socket, cause error) {
 	unix.Close(s.fd)
 	delete(e.conns, s.peer)
 	e.sink.broken(s.peer, cause)
-	e.sink.Wake() // a write that was cut short can now be dropped
 }
 
 func (e *epoll) arm() {

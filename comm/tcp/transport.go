@@ -315,6 +315,7 @@ func (t *transport) leave(link *Link) {
 // its own only if the watch link lives on.
 func (t *transport) broken(rank int, cause error) {
 	t.states[rank] = ended
+	t.endpoint.Wake() // a write that was cut short can now be dropped
 	p, _ := t.pairWith(Peer{Rank: rank})
 	t.tasks.start(func() {
 		if pause(p.watched, explanationPatience) {
