@@ -1,6 +1,7 @@
 package lu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -10,12 +11,13 @@ import (
 // Solve factors the matrix and solves the system. Every rank of the grid must
 // call it. It returns a [*SingularError] or [ErrStopped] on all ranks or on
 // none, and after those the Solver can be used again. After any other error,
-// such as a cancelled context, neither it nor its grid can.
+// such as a cancelled context, it cannot; and on a grid of several ranks that
+// error aborts the job, because messages are left half-way.
 func (s *Solver) Solve(ctx context.Context) error {
 	if s.broken || s.team == nil {
 		return errors.New("lu: the solver is closed, or an earlier solve broke off")
 	}
-	s.broken, s.stop = true, false
+	s.broken, s.exposed, s.stop = true, true, false
 	s.back.solved = false
 	s.progress = Progress{Steps: ceilDiv(s.n, s.options.NB)}
 	s.exchange.forget()
@@ -29,11 +31,11 @@ func (s *Solver) Solve(ctx context.Context) error {
 			s.report()
 		}
 	}
-	if err != nil {
-		return err
+	if err != nil && s.grid.All.Size() > 1 {
+		s.grid.All.Abort(err)
 	}
-	s.broken = false
-	return outcome
+	s.broken, s.exposed = err != nil, false
+	return cmp.Or(err, outcome)
 }
 
 // factor is the main loop. With the matrix split at panel j,

@@ -39,7 +39,8 @@ type Solver struct {
 	clock     clock
 	factoring int  // the panel that is being factored
 	stop      bool // this rank's observer has asked to stop
-	broken    bool // a solve has ended with messages under way
+	broken    bool // a solve has ended in the middle
+	exposed   bool // other ranks may be copying to or from the arena
 }
 
 // New prepares to solve systems of order n. Every rank of the grid must call
@@ -163,10 +164,8 @@ func (s *Solver) Close() error {
 	}
 	memory := s.memory
 	s.team, s.memory = nil, nil
-	if memory == nil || s.broken && s.grid.All.Size() > 1 {
-		// Another rank may still be copying a message to or from the arena of
-		// a broken solve. It stays mapped, as the job is ending anyway.
-		return nil
+	if memory == nil || s.exposed {
+		return nil // only a panic leaves it exposed, and that ends the job
 	}
 	return memory.Free()
 }

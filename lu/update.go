@@ -103,7 +103,8 @@ func (t *updateTiles) Do(thread, owner, i int) {
 	}
 	s, p, kn := t.s, t.panel, t.s.kernels[thread]
 	first, count := t.stripes(owner)
-	stripe, block := first+i%count*s.Threads(), i/count
+	stripeOf := func(i int) int { return first + i%count*s.Threads() }
+	stripe, block := stripeOf(i), i/count
 
 	// Edges fall on whole micro-panels, and blocks are of nearly equal width.
 	rowEdge := func(stripe int) int { return min(kn.PackedRows(max(stripe*s.stripe-t.top, 0)), p.Rows) }
@@ -111,7 +112,7 @@ func (t *updateTiles) Do(thread, owner, i int) {
 	row, col := rowEdge(stripe), colEdge(block)
 	if m := rowEdge(stripe+1) - row; m > 0 {
 		kn.Update(m, colEdge(block+1)-col, p.Width, p.L2[row*p.Width:], s.u[col*p.Width:],
-			s.a.From(t.top+row, t.part.first+col), s.a.Local.Stride)
+			s.a.From(t.top+row, t.part.first+col), s.a.Local.Stride, p.L2[rowEdge(stripeOf(i+1))*p.Width:])
 	}
 	if thread == 0 {
 		if t.err = s.poll(t.ctx); t.err != nil {

@@ -73,6 +73,7 @@ const (
 type step struct {
 	action   action
 	cols, by span
+	ahead    span // the columns of the next slab to prefetch
 	divisor  float64
 }
 
@@ -147,8 +148,18 @@ func (w *workspace) load(p *Panel, l2 []float64, a *grid.Matrix) {
 
 // update queues A[:, cols] −= L[:, by] · U[by, cols].
 func (w *workspace) update(cols, by span) {
-	if cols.size() > 0 && by.size() > 0 {
-		w.steps = append(w.steps, step{action: actUpdate, cols: cols, by: by})
+	// Deeper than this, the cache lines of one tile's operands overflow L1.
+	const deepest = 128
+	if cols.size() == 0 {
+		return
+	}
+	pieces := ceilDiv(by.size(), deepest)
+	for i := range pieces {
+		st := step{action: actUpdate, cols: cols, by: span{by.first + by.size()*i/pieces, by.first + by.size()*(i+1)/pieces}}
+		if i == pieces-1 {
+			st.ahead = span{by.first, cols.end}
+		}
+		w.steps = append(w.steps, st)
 	}
 }
 
@@ -182,10 +193,10 @@ func (w *workspace) runSteps(thread int) {
 	wk := &w.workers[thread]
 	wk.best = candidate{magnitude: -1}
 	for i := thread; i < w.slabs; i += w.active {
-		s := w.slab(i)
+		s, next := w.slab(i), w.slab(min(i+w.active, w.slabs-1))
 		if live := max(w.dead-s.first, 0); live < s.rows {
 			for n := range w.steps {
-				w.runStep(wk, &w.steps[n], s, live)
+				w.runStep(wk, &w.steps[n], s, next, live)
 			}
 		}
 	}
@@ -193,8 +204,9 @@ func (w *workspace) runSteps(thread int) {
 
 // runStep applies a step to a slab's rows from live on. Arithmetic runs on
 // whole tiles: it may take in dead rows and the zeros past the end, which
-// nothing reads.
-func (w *workspace) runStep(wk *worker, st *step, s slab, live int) {
+// nothing reads. An update reads across columns, which no hardware prefetcher
+// follows, so it fetches those of the thread's next slab.
+func (w *workspace) runStep(wk *worker, st *step, s, next slab, live int) {
 	width := w.panel.Width
 	switch st.action {
 	case actLoad:
@@ -204,10 +216,11 @@ func (w *workspace) runStep(wk *worker, st *step, s slab, live int) {
 		wk.Transpose(s.rows, width, s.data, slabRows, w.matrix.From(w.firstRow+s.first, w.firstCol), w.matrix.Local.Stride)
 	case actUpdate:
 		from := live - live%wk.Cols
-		wk.Subtract(st.cols.size(), s.rows-from+(slabRows-s.rows)%wk.Cols, st.by.size(),
+		wk.SubtractAhead(st.cols.size(), s.rows-from+(slabRows-s.rows)%wk.Cols, st.by.size(),
 			kernel.Factor{Data: w.l1(st.by.first, st.cols.first), Row: 1, Col: w.panel.L1.Stride},
 			wk.RowMajor(s.column(st.by.first)[from:], slabRows),
-			wk.RowMajor(s.column(st.cols.first)[from:], slabRows))
+			wk.RowMajor(s.column(st.cols.first)[from:], slabRows),
+			next.data[st.ahead.first*slabRows:st.ahead.end*slabRows])
 	case actDivide:
 		wk.divide(s.column(st.cols.first)[live:s.rows], st.divisor)
 	case actSearch:

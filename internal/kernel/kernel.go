@@ -7,7 +7,7 @@ import "fmt"
 // of Kernel do that for it.
 type routines struct {
 	packed    func(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
-	strided   func(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int)
+	strided   func(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 	moveA     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	moveB     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	transpose func(blocks int, dst []float64, dstRow int, src []float64, srcRow int)

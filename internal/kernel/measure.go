@@ -26,7 +26,7 @@ func (kn *Kernel) Rate(k int, d time.Duration) float64 {
 		if i+rows > m {
 			i = 0
 		}
-		kn.Update(rows, n, k, a[i*k:], b, c[i*cRow:], cRow)
+		kn.Update(rows, n, k, a[i*k:], b, c[i*cRow:], cRow, a[(i+rows)*k:])
 		i += rows
 	})
 }

@@ -26,15 +26,15 @@ func portable(s Shape) routines {
 }
 
 // packedGo is stridedGo for one micro-panel of A and consecutive ones of B.
-// The assembly also prefetches from ahead, moving on aheadStep bytes for every
-// four steps of k.
+// Its aheadStep is for four steps of k.
 func (s Shape) packedGo(k, tiles int, a, b, c []float64, cRow int, _ []float64, _ int) {
-	s.stridedGo(s.Rows, k, tiles, a, 1, s.Rows, b, s.Cols, k*s.Cols, c, cRow, s.Cols)
+	s.stridedGo(s.Rows, k, tiles, a, 1, s.Rows, b, s.Cols, k*s.Cols, c, cRow, s.Cols, nil, 0)
 }
 
 // stridedGo subtracts A·B from a strip of tiles of C that is rows high, where
-// 1 ≤ rows ≤ Rows, k ≥ 1 and tiles ≥ 1.
-func (s Shape) stridedGo(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int) {
+// 1 ≤ rows ≤ Rows, k ≥ 1 and tiles ≥ 1. The assembly also prefetches from ahead,
+// moving on aheadStep bytes for every step of k.
+func (s Shape) stridedGo(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, _ []float64, _ int) {
 	for t := range tiles {
 		for i := range rows {
 			for j := 0; j < s.Cols; j += block {

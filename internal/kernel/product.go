@@ -32,6 +32,12 @@ func (t Tiles) below(i int) Tiles {
 // Subtract computes C −= A·B, where C is m×n and A is m×k. B must be readable
 // up to a whole tile's width, though the entries past n do not matter.
 func (kn *Kernel) Subtract(m, n, k int, a Factor, b, c Tiles) {
+	kn.SubtractAhead(m, n, k, a, b, c, nil)
+}
+
+// SubtractAhead is Subtract, and meanwhile prefetches as much of ahead as it can
+// at one cache line for each step of k.
+func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float64) {
 	if m <= 0 || n <= 0 || k <= 0 {
 		return
 	}
@@ -42,18 +48,29 @@ func (kn *Kernel) Subtract(m, n, k int, a Factor, b, c Tiles) {
 	if tiles > 0 {
 		_ = c.Data[(m-1)*c.Row+(tiles-1)*c.Tile+kn.Cols-1]
 	}
+	aheadStep := 0
+	if len(ahead) > 0 && tiles > 0 {
+		aheadStep = pace(len(ahead), (m+kn.Rows-1)/kn.Rows*tiles*k)
+	} else {
+		ahead = kn.edge // prefetching from an unmapped address is slow
+	}
 	for i := 0; i < m; i += kn.Rows {
 		rows, ai, ci := min(kn.Rows, m-i), a.Data[i*a.Row:], c.Data[i*c.Row:]
 		if tiles > 0 {
-			kn.strided(rows, k, tiles, ai, a.Row, a.Col, b.Data, b.Row, b.Tile, ci, c.Row, c.Tile)
+			kn.strided(rows, k, tiles, ai, a.Row, a.Col, b.Data, b.Row, b.Tile, ci, c.Row, c.Tile, ahead, aheadStep)
+			ahead = ahead[min(tiles*k*aheadStep/8, len(ahead)-1):]
 		}
 		if rest > 0 {
 			clear(kn.edge[:rows*kn.Cols])
-			kn.strided(rows, k, 1, ai, a.Row, a.Col, b.Data[tiles*b.Tile:], b.Row, 0, kn.edge, kn.Cols, 0)
+			kn.strided(rows, k, 1, ai, a.Row, a.Col, b.Data[tiles*b.Tile:], b.Row, 0, kn.edge, kn.Cols, 0, ahead, 0)
 			kn.addEdge(rows, rest, ci[tiles*c.Tile:], c.Row)
 		}
 	}
 }
+
+// pace returns the bytes by which a prefetch must move on, each of the given
+// number of times, to cover some float64s. It never skips a cache line.
+func pace(floats, times int) int { return min((8*floats+times-1)/times, 64) }
 
 // addEdge finishes a tile that C's edge cuts short. The scratch tile holds
 // 0 − sum; negating it back gives c − sum exactly, signed zeros included.
@@ -67,9 +84,10 @@ func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 }
 
 // Update computes C −= A·B for packed A and B and a row-major m×n C. While it
-// works on one micro-panel of A it prefetches the next, so B should be small
-// enough to stay in cache: see BlockCols.
-func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int) {
+// works on one micro-panel of A it prefetches the next, and during the last
+// one the micro-panel at the start of next. B should be small enough to stay in
+// cache: see BlockCols.
+func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int, next []float64) {
 	if m <= 0 || n <= 0 || k <= 0 {
 		return
 	}
@@ -77,12 +95,16 @@ func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int) {
 	done := tiles * kn.Cols
 	// The packed routine prefetches once in four steps of k, and so covers a
 	// micro-panel in the course of a strip.
-	aheadStep := min((4*kn.Rows*8+tiles-1)/max(tiles, 1), 64)
+	aheadStep := pace(4*kn.Rows, max(tiles, 1))
 	_, _ = b[max(done*k-1, 0)], c[(m-1)*cRow+n-1]
 	for i := 0; i < m; i, a = i+kn.Rows, a[panel:] {
 		rows, ci, first := min(kn.Rows, m-i), c[i*cRow:], 0
 		if rows == kn.Rows && tiles > 0 {
-			kn.packed(k, tiles, a, b, ci, cRow, a[panel:], aheadStep)
+			ahead := a[panel:]
+			if i+rows == m {
+				ahead = next
+			}
+			kn.packed(k, tiles, a, b, ci, cRow, ahead, aheadStep)
 			first = done
 		}
 		if first < n {
@@ -96,7 +118,8 @@ func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int) {
 func (kn *Kernel) SolveLower(m, n int, l []float64, lRow int, b Tiles) {
 	for i := 0; i < m; i += kn.Rows {
 		rows := min(kn.Rows, m-i)
-		kn.Subtract(rows, n, i, Factor{l[i*lRow:], lRow, 1}, b, b.below(i))
+		next := l[min((i+rows)*lRow, len(l)):min((i+2*rows)*lRow, len(l))]
+		kn.SubtractAhead(rows, n, i, Factor{l[i*lRow:], lRow, 1}, b, b.below(i), next)
 		for r := 1; r < rows; r++ {
 			kn.Subtract(1, n, r, Factor{l[(i+r)*lRow+i:], lRow, 1}, b.below(i), b.below(i+r))
 		}

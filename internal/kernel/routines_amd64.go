@@ -8,7 +8,7 @@ package kernel
 func packedAVX2(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
 
 //go:noescape
-func stridedAVX2(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int)
+func stridedAVX2(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 
 //go:noescape
 func moveAAVX2(n int, dst []float64, dstStep int, src []float64, srcStep int)
@@ -33,7 +33,7 @@ func installAVX2(r *routines) {
 func packedAVX512(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
 
 //go:noescape
-func stridedAVX512(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int)
+func stridedAVX512(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 
 //go:noescape
 func moveAAVX512(n int, dst []float64, dstStep int, src []float64, srcStep int)

@@ -8,7 +8,7 @@ package kernel
 func packedNEON(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
 
 //go:noescape
-func stridedNEON(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int)
+func stridedNEON(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 
 //go:noescape
 func moveANEON(n int, dst []float64, dstStep int, src []float64, srcStep int)

@@ -253,7 +253,7 @@ rest_done:
 tile_done:
 	RET
 
-TEXT ·stridedNEON(SB), NOSPLIT, $0-144
+TEXT ·stridedNEON(SB), NOSPLIT, $0-176
 	MOVD rows+0(FP), R0
 	MOVD k+8(FP), R1
 	MOVD tiles+16(FP), R2
@@ -272,6 +272,8 @@ TEXT ·stridedNEON(SB), NOSPLIT, $0-144
 	LSL $3, R10
 	MOVD cTile+136(FP), R11
 	LSL $3, R11
+	MOVD ahead_base+144(FP), R19
+	MOVD aheadStep+168(FP), R20
 	CMP $6, R0
 	BNE below6
 	CBZ R2, tile6_done
@@ -307,6 +309,8 @@ tile6:
 	CBZ R14, step6_done
 
 step6:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4
@@ -433,6 +437,8 @@ tile5:
 	CBZ R14, step5_done
 
 step5:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4
@@ -542,6 +548,8 @@ tile4:
 	CBZ R14, step4_done
 
 step4:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4
@@ -634,6 +642,8 @@ tile3:
 	CBZ R14, step3_done
 
 step3:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4
@@ -709,6 +719,8 @@ tile2:
 	CBZ R14, step2_done
 
 step2:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4
@@ -767,6 +779,8 @@ tile1:
 	CBZ R14, step1_done
 
 step1:
+	PRFM (R19), PLDL2KEEP
+	ADD R20, R19
 	VLD1 (R13), [V0.D2, V1.D2, V2.D2, V3.D2]
 	MOVD R12, R15
 	FMOVD (R15), F4

@@ -114,7 +114,8 @@ func (g x86) strided() {
 	g.begin("strided")
 	tiles, bTile, c := g.count("tiles"), g.base("b"), g.base("c")
 	aRow, aCol, bRow := g.stride("aRow"), g.stride("aCol"), g.stride("bRow")
-	aRow3 := g.GP64()
+	ahead, aRow3 := g.base("ahead"), g.GP64()
+	aheadStep, _ := g.Param("aheadStep").Resolve()
 	g.LEAQ(operand.Mem{Base: aRow, Index: aRow, Scale: 2}, aRow3)
 	height := g.count("rows")
 	for rows := g.rows - 1; rows >= 1; rows-- {
@@ -140,6 +141,8 @@ func (g x86) strided() {
 			}
 			g.clearSums(rows)
 			g.loop(fmt.Sprint("step", rows), g.count("k"), func() {
+				g.PREFETCHT1(at(ahead, 0))
+				g.ADDQ(aheadStep.Addr, ahead)
 				g.step(rows, entry, at(b, 0))
 				for _, pointer := range a {
 					g.ADDQ(aCol, pointer)

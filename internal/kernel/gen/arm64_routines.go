@@ -35,6 +35,8 @@ func (g *neon) packed() {
 
 func (g *neon) strided() {
 	g.begin("strided", "rows", "k", "tiles", "a", "8*aRow", "8*aCol", "b", "8*bRow", "8*bTile", "c", "8*cRow", "8*cTile")
+	g.op("MOVD ahead_base+%d(FP), R19", g.offsets["ahead"])
+	g.op("MOVD aheadStep+%d(FP), R20", g.offsets["aheadStep"])
 	for rows := g.rows; rows >= 1; rows-- {
 		other := fmt.Sprint("below", rows)
 		g.op("CMP $%d, R0", rows)
@@ -45,6 +47,8 @@ func (g *neon) strided() {
 			g.op("MOVD R6, R13")
 			g.op("MOVD R1, R14")
 			g.loop(fmt.Sprint("step", rows), 14, func() {
+				g.op("PRFM (R19), PLDL2KEEP")
+				g.op("ADD R20, R19")
 				g.op("VLD1 (R13), %s", rowOfB)
 				g.op("MOVD R12, R15")
 				for i := range rows {
