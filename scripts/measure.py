@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,12 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("binary", type=Path, help="the gohpl to measure")
     parser.add_argument("--results", type=Path, default=ROOT / "results", help="the folder for the records")
     return parser
+
+
+def cores() -> int:
+    """Return how many physical cores this process may use."""
+    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    return len({Path(topology.format(cpu)).read_text() for cpu in os.sched_getaffinity(0)})
 
 
 def fresh(path: Path) -> Path:
