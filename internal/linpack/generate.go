@@ -27,10 +27,14 @@ func (j jump) times(n int) jump {
 	return total
 }
 
-// entry returns 0.5 − s/2⁶⁴. Converting the halves of s separately rounds once,
-// as float64(s) does, without that conversion's unpredictable branch.
+// entry returns 0.5 − s/2⁶⁴.
 func entry(s uint64) float64 {
-	return 0.5 - (float64(uint32(s>>32))*0x1p-32 + float64(uint32(s))*0x1p-64)
+	// On amd64, float64(s) branches on the top bit, which is random. Halving s
+	// and keeping its last bit rounds the same way, once s has two bits to lose.
+	if s >= 1<<55 {
+		return 0.5 - float64(int64(s>>1|s&1))*0x1p-63
+	}
+	return 0.5 - float64(int64(s))*0x1p-64
 }
 
 // A generator makes one rank's part of any row of [A | b].
@@ -55,11 +59,17 @@ func (g generator) row(dst []float64, i int) {
 	s := g.first.from(step.times(i + 1).from(seed))
 	for len(dst) > 0 {
 		block := dst[:min(g.block, len(dst))]
-		for j := range block {
-			block[j] = entry(s)
-			s = g.next.from(s)
-		}
-		s = g.gap.from(s)
+		s = g.gap.from(fill(block, s, g.next))
 		dst = dst[len(block):]
 	}
+}
+
+// fill sets dst to the entries of s and of the states that follow by jumps of
+// next. It returns the state after those.
+func fill(dst []float64, s uint64, next jump) uint64 {
+	for j := range dst {
+		dst[j] = entry(s)
+		s = next.from(s)
+	}
+	return s
 }

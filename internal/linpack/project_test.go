@@ -44,7 +44,7 @@ func TestSlowHostIsNamed(t *testing.T) {
 	(&test{Job: job, Params: params(100, 10, 2, 2)}).describeHosts(&r, []rankResult{fast, slow, fast, slow})
 	want := []Host{
 		{Name: "a", Ranks: 2, Threads: 2, Cores: 2, UpdateGflops: 20, WaitSeconds: 1},
-		{Name: "b", Ranks: 2, Threads: 2, Cores: 1, UpdateGflops: 10},
+		{Name: "b", Ranks: 2, Threads: 2, Cores: 1, UpdateGflops: 5},
 	}
 	if !slices.Equal(r.Hosts, want) || !slices.Equal(r.SlowHosts, []string{"b"}) ||
 		!slices.Equal(r.Warnings, []string{"ranks outnumber the cores of b"}) {

@@ -113,6 +113,8 @@ func (t *test) describeHosts(r *Record, ranks []rankResult) {
 				host.Joules = rank.Energy.Joules
 			}
 		}
+		// Ranks that take turns on a core do not all update at once.
+		host.UpdateGflops *= min(1, float64(host.Cores)/float64(working))
 		// Ranks get equal work, so it is the rate of a rank that holds the others up.
 		r.Hosts, rankRates = append(r.Hosts, host), append(rankRates, host.UpdateGflops/float64(working))
 	}
