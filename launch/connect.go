@@ -62,12 +62,19 @@ func (m *member) connect() (*Rank, error) {
 		r.Interface, r.LinkMbps = via.Interface, via.Mbps
 	}
 	if segment == nil || ro.count > 1 {
-		transports = append(transports, m.node.Transport(func(rank int) tcp.Endpoint { return cards[rank].Endpoint }))
+		endpoints := make([]tcp.Endpoint, len(cards)) // the rest of the cards need not be kept
+		for rank, c := range cards {
+			endpoints[rank] = c.Endpoint
+		}
+		transports = append(transports, m.node.Transport(func(rank int) tcp.Endpoint { return endpoints[rank] }))
 	}
 	if m.rank == 0 {
 		warnAll(m.o.Warn, warnings)
 		for _, warning := range ro.fabricWarning() {
 			m.o.Warn(warning)
+		}
+		if m.o.Interface != "" && m.node.Endpoint().Addresses[0].AddrPort.Addr().IsLoopback() && ro.count == 1 {
+			m.o.Warn("the choice of interface has no effect: a job on one host uses only loopback")
 		}
 	}
 	r.Comm, err = comm.New(comm.Config{Rank: m.rank, Size: m.size, Transports: transports, Spin: !ro.cores.plan.Oversubscribed})

@@ -18,6 +18,7 @@ func runGoroutines(ctx context.Context, o Options, f rankFunc) error {
 	for _, warning := range cores.plan.Warnings(host) {
 		o.Warn(warning)
 	}
+	o.warnNoTCP("the ranks share one process")
 
 	var ranks []*Rank
 	abort := func(cause error) {

@@ -43,8 +43,7 @@ func runLaunched(ctx context.Context, o Options, place rendezvous.Place, f rankF
 	// A launcher may kill the job the moment a rank dies, so that is told at once.
 	var told atomic.Bool
 	m.onFault = func(fault *control.Fault) {
-		tree := m.tree.Load()
-		if m.rank == 0 && fault.Disorderly() || fault.Lost && fault.Rank == 0 && tree != nil && tree.Speaker() {
+		if m.speaksFor(fault) {
 			o.say(fault.Error())
 			told.Store(true)
 		}
@@ -73,6 +72,19 @@ func runLaunched(ctx context.Context, o Options, place rendezvous.Place, f rankF
 		return reported{end.err}
 	}
 	return end.err
+}
+
+// speaksFor reports whether this rank must tell the user of a fault, and have the
+// launcher kill the job, because some process cannot hear of it.
+func (m *member) speaksFor(f *control.Fault) bool {
+	switch tree := m.tree.Load(); {
+	case m.rank == 0:
+		return f.Disorderly()
+	case tree == nil:
+		return f.Rank == m.rank
+	default:
+		return f.Lost && f.Rank == 0 && tree.Speaker()
+	}
 }
 
 // cancelStep has Slurm kill the job step. Without PMI, srun would otherwise wait

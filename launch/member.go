@@ -86,7 +86,7 @@ func (m *member) failWith(err error) {
 		m.fail(told)
 		return
 	}
-	fault := &control.Fault{Rank: m.rank, Host: m.host, Text: err.Error()}
+	fault := &control.Fault{Rank: m.rank, Host: m.host, Text: err.Error(), Stalled: m.hosts == nil}
 	if blamed := otherCulprit(err, m.rank, m.hosts); blamed != nil {
 		within(explanationDelay, m.ctx.Done())
 		if fault = control.Loss(err); fault == nil {

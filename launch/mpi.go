@@ -123,6 +123,7 @@ func connectMPI(ctx context.Context, o Options, job *mpi.Job) (*Rank, error) {
 	}
 	if job.Rank() == 0 {
 		warnAll(o.Warn, slices.Concat(warnings...))
+		o.warnNoTCP("the MPI library chooses the network")
 	}
 	r := ro.rank()
 	r.Comm, r.Transport = c, string(MPI)

@@ -138,6 +138,13 @@ func (o Options) complete() (Options, error) {
 // longer than a heartbeat, so a very short timeout does not apply to it.
 func (o Options) patience() time.Duration { return max(o.Timeout, 5*time.Second) }
 
+// warnNoTCP says that the options for TCP are unused, if any is set.
+func (o Options) warnNoTCP(why string) {
+	if o.Interface != "" || o.Ports != "" {
+		o.Warn("the choice of interface or ports has no effect: " + why)
+	}
+}
+
 // say prints one line for the user.
 func (o Options) say(message string) {
 	fmt.Fprintf(o.Stderr, "%s: %s\n", filepath.Base(os.Args[0]), message)

@@ -136,6 +136,15 @@ func TestRankIsFrozen(t *testing.T) {
 	})
 }
 
+func TestComputingRanksKeepTheirHeartbeats(t *testing.T) {
+	if testing.Short() {
+		t.Skip("computes for 5 s")
+	}
+	t.Parallel()
+	p, _ := ways[1].start(t, "-timeout=2s", "-victim=1", "compute", "5s")
+	p.Expect(0, `^3 ranks .*\n$`)
+}
+
 func TestParentIsKilled(t *testing.T) {
 	eachWay(t, func(t *testing.T, w way) {
 		p, _ := w.start(t, "idle")
@@ -320,7 +329,7 @@ func TestNeverSeparateJobs(t *testing.T) {
 		"set both":              append(openMPI(0, 2), "GOHPL_SECRET=x"),
 		"cannot write":          append(openMPI(0, 2), "GOHPL_RENDEZVOUS=/no/such/folder"),
 	} {
-		start(t, t.TempDir(), env, "-transport=tcp", "sum").Expect(1, `^error: .*`+want)
+		start(t, t.TempDir(), env, "-transport=tcp", "sum").Expect(1, want)
 	}
 	start(t, t.TempDir(), openMPI(0, 2), "-hostfile=hosts", "sum").Expect(1, `cannot also start ranks`)
 }

@@ -2,12 +2,15 @@ package launch
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,10 +56,18 @@ func program(args []string) int {
 			return copyFile(operand)
 		case action == "files":
 			return nil
+		case action == "compute":
+			if isVictim {
+				compute(operand)
+			}
+			return r.Comm.Barrier(ctx)
 		case action == "fail" && isVictim:
 			return errBadInput
 		case action == "panic" && isVictim:
+			_, _, _ = comm.Recv[byte](ctx, r.Comm, 0, 0) // let rank 0 get this far
 			panic("oops")
+		case action == "panic" && r.Comm.Rank() == 0:
+			_ = comm.Send(ctx, r.Comm, []byte{0}, *victim, 0) // the job fails either way
 		}
 		return idle(ctx, r)
 	})
@@ -84,6 +95,22 @@ func checkSum(ctx context.Context, r *Rank) error {
 		err = fmt.Errorf("%d ranks on %q sum to %d", n, r.Hosts, sum[0])
 	}
 	return err
+}
+
+// compute keeps every CPU busy for a duration.
+func compute(duration string) {
+	d, _ := time.ParseDuration(duration)
+	start := time.Now()
+	var threads sync.WaitGroup
+	for range runtime.NumCPU() {
+		threads.Go(func() {
+			runtime.LockOSThread()
+			for block := make([]byte, 1<<20); time.Since(start) < d; {
+				sha256.Sum256(block)
+			}
+		})
+	}
+	threads.Wait()
 }
 
 // idle says which process each rank is, and then sends nothing until the job ends.

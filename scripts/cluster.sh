@@ -11,7 +11,7 @@
 # lives in one PID namespace that has no route out, and ends with this script.
 #
 # Debian packages: iproute2 openssh-server openssh-client slurmctld slurmd
-# slurm-client munge openmpi-bin mpich.
+# slurm-client munge openmpi-bin libopenmpi-dev mpich libmpich-dev.
 set -euo pipefail
 
 nodes=(node1 node2 node3 node4)
@@ -19,12 +19,15 @@ shared=/run/cluster
 
 # build compiles outside, where the module cache is, and enters the namespaces.
 build() {
-	local root
+	local root wrapper
 	root=$(cd "$(dirname "$0")/.." && pwd)
 	staging=$(mktemp -d)
 	trap 'rm -rf "$staging"' EXIT
 	mkdir "$staging/bin"
 	CGO_ENABLED=0 go -C "$root" build -o "$staging/bin/gohpl" ./cmd/gohpl
+	for wrapper in mpicc.mpich mpicc.openmpi; do
+		CGO_ENABLED=1 CC=$wrapper go -C "$root" build -tags mpi -o "$staging/bin/$wrapper/gohpl" ./cmd/gohpl
+	done
 	CGO_ENABLED=0 go -C "$root" test -c -o "$staging/bin/clustertest" ./internal/clustertest
 	cp "$root/scripts/gohpl.sbatch" "$staging"
 	CLUSTER_STAGING=$staging unshare --net --uts --mount --pid --mount-proc --kill-child bash "$0" "$@"

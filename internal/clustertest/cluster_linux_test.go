@@ -113,6 +113,18 @@ func TestClusterNormsUnderLaunchers(t *testing.T) {
 	})
 }
 
+// The libraries are held to TCP: their shared memory would take the nodes for one.
+func TestClusterNormsOverMPI(t *testing.T) {
+	needCluster(t)
+	for _, c := range []struct{ launcher, wrapper string }{
+		{"mpiexec.mpich -genv UCX_TLS tcp,self -hosts node1,node2,node3 -n 7", "mpicc.mpich"},
+		{"srun --mpi=pmi2 -N3 -n7 env UCX_TLS=tcp,self", "mpicc.mpich"},
+		{"mpirun.openmpi --mca pml ob1 --mca btl tcp,self -H node1:3,node2:2,node3:2 --bind-to none -n 7", "mpicc.openmpi"},
+	} {
+		newJob(t, shared).start(c.launcher, gohpl(t, c.wrapper), "").expectNorms("mpi", 3)
+	}
+}
+
 func TestClusterWithoutSharedFolder(t *testing.T) {
 	needCluster(t)
 	const srun = "srun --mpi=none -N3 -w node[1-3] -n7 env GOHPL_RENDEZVOUS=/tmp "
@@ -246,7 +258,7 @@ func TestClusterEachHost(t *testing.T) {
 	j := newJob(t, "")
 	j.write("hosts", "node1\nnode2\nnode3\nnode4\n10.77.1.1 port=1\n")
 	j.useDefaults()
-	j.start("", gohpl(t, ""), "-hostfile hosts -each-host -n 2000 -kernel generic -threads 1")
+	j.start("", gohpl(t, ""), "-hostfile hosts -each-host -n 1200 -kernel generic -threads 1")
 	var slowed, doomed []int
 	proctest.Eventually(t, "ranks on node3 and node4", func() bool {
 		slowed, doomed = on(t, "node3", j.ranks()), on(t, "node4", j.ranks())

@@ -45,7 +45,7 @@ var builds sync.Map // compiler wrapper -> func() (string, error)
 func gohpl(t *testing.T, wrapper string) string {
 	t.Helper()
 	if shared != "" {
-		return filepath.Join(shared, "bin", "gohpl")
+		return filepath.Join(shared, "bin", wrapper, "gohpl")
 	}
 	path := filepath.Join(buildDir, wrapper, "gohpl")
 	cmd := exec.Command(testenv.Need(t, "go"), "build", "-o", path)
@@ -114,7 +114,7 @@ func (j *job) start(launcher, program, flags string) *job {
 }
 
 type record struct {
-	N                              int
+	N, Threads                     int
 	Status, Transport, Fingerprint string
 	Hosts                          []struct{ Name string }
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/gohpl/gohpl/internal/machine"
 	"github.com/gohpl/gohpl/internal/proctest"
 )
 
@@ -59,6 +60,23 @@ func TestReferenceNorms(t *testing.T) {
 func TestTCPUnderLauncher(t *testing.T) {
 	t.Parallel()
 	starters[0].start(t, 7, "-transport tcp").expectNorms("tcp", 1)
+}
+
+func TestBindingIsRespected(t *testing.T) {
+	if len(machine.UsableCPUs()) < 2 {
+		t.Skip("one core cannot be left idle")
+	}
+	t.Parallel()
+	j := newJob(t, "").start("mpirun.openmpi --bind-to core -n 1", gohpl(t, ""), "-p 1 -q 1")
+	j.Expect(1, `the CPU binding leaves \d+ cores? of \d+ idle`)
+	if r := j.records(); len(r) != 1 || r[0].Threads != 1 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestGridLargerThanJob(t *testing.T) {
+	t.Parallel()
+	starters[0].start(t, 5, "").Expect(1, `6 .*\b5\b`)
 }
 
 func TestExitStatusOfRankZero(t *testing.T) {

@@ -312,17 +312,22 @@ func (c *Crew) Stop() Outcome {
 	c.mu.Unlock()
 
 	c.tell(message{Kind: stopKind})
-	var stopped sync.WaitGroup
 	for _, o := range c.outposts {
-		if o == nil {
-			continue
-		}
-		if o.session != nil {
+		if o != nil && o.session != nil {
 			defer time.AfterFunc(time.Second, o.session.kill).Stop()
 		}
-		stopped.Go(func() { <-o.done })
 	}
-	stopped.Wait()
+	// A killed process that is stuck in the kernel is not worth waiting for.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	for _, o := range c.outposts {
+		if o != nil {
+			select {
+			case <-o.done:
+			case <-ctx.Done():
+			}
+		}
+	}
 	c.files.close()
 	return outcome
 }

@@ -57,17 +57,22 @@ func openSession(ctx context.Context, cfg Config, site Site) (*session, error) {
 		return nil
 	}
 	s.cmd.WaitDelay = time.Second / 4 // a shared connection's master keeps standard error open
-	err = s.cmd.Start()
+	started := make(chan error)
+	go func() {
+		defer close(s.ended)
+		// The process dies with this thread, so the thread must stay.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		started <- s.cmd.Start()
+		_ = s.cmd.Wait() // what ssh printed says more
+	}()
+	err = <-started
 	far.Close()
 	if err != nil {
 		kill()
 		near.Close()
 		return nil, err
 	}
-	go func() {
-		_ = s.cmd.Wait() // what ssh printed says more
-		close(s.ended)
-	}()
 
 	defer context.AfterFunc(ctx, func() { near.Close() })()
 	if err = s.boot(cfg); err == nil {

@@ -24,7 +24,11 @@ func inheritPipes(in, out int) (duplex, error) {
 
 // detached gives ssh a session of its own. Ctrl-C then leaves it running, so that
 // rank 0's last words can come through, and it cannot hang on a prompt.
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+func detached() *syscall.SysProcAttr {
+	attr := mortal()
+	attr.Setsid = true
+	return attr
+}
 
 // killSession kills a detached process and those that it started.
 func killSession(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
