@@ -82,12 +82,12 @@ head:
 	JMP     head
 
 vector:
-	PREFETCHT0 1024(SI)(AX*1)
-	VMOVDQU    (SI)(AX*1), Y0
-	VMOVNTDQ   Y0, (DI)(AX*1)
-	ADDQ       $32, AX
-	CMPQ       AX, R11
-	JLE        vector
+	PREFETCHNTA 512(SI)(AX*1)
+	VMOVDQU     (SI)(AX*1), Y0
+	VMOVNTDQ    Y0, (DI)(AX*1)
+	ADDQ        $32, AX
+	CMPQ        AX, R11
+	JLE         vector
 
 tail:
 	CMPQ    AX, DX

@@ -58,10 +58,10 @@ var labelledFields = []field{
 	fieldRFact, fieldBcast, fieldDepth, fieldSwap, fieldSwapThreshold, fieldL1, fieldU, fieldEquil, fieldAlign,
 }
 
-// labelled returns the field that has the given label.
+// labelled returns the field whose comment starts with the given word.
 func labelled(word string) (field, bool) {
 	for _, f := range labelledFields {
-		if f.label == word {
+		if f.label == word || f == fieldEquil && f.name == word {
 			return f, true
 		}
 	}

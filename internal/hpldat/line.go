@@ -1,7 +1,6 @@
 package hpldat
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,19 +13,14 @@ type line struct {
 	text   string
 }
 
-// lineEnd matches the endings of Unix, Windows and the old Mac OS, and that of
-// a Windows file that was converted a second time.
-var lineEnd = regexp.MustCompile(`\r{0,2}\n|\r`)
+// lineEnds rewrites the endings of Windows, of the old Mac OS, and of a Windows
+// file that was converted a second time.
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
 func splitLines(text string) []line {
 	var lines []line
-	for text != "" {
-		end := lineEnd.FindStringIndex(text)
-		if end == nil {
-			end = []int{len(text), len(text)}
-		}
-		lines = append(lines, line{len(lines) + 1, text[:end[0]]})
-		text = text[end[1]:]
+	for l := range strings.Lines(lineEnds.Replace(text)) {
+		lines = append(lines, line{len(lines) + 1, strings.TrimSuffix(l, "\n")})
 	}
 	return lines
 }
@@ -44,7 +38,7 @@ func (l line) values() []string {
 func (l line) label() string {
 	for _, word := range l.values() {
 		if !looksLikeValue(word) {
-			return word
+			return strings.TrimRight(word, ",:")
 		}
 	}
 	return ""

@@ -1,9 +1,11 @@
 package hpldat
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,6 +16,7 @@ type parser struct {
 	total      int    // lines in the file
 	rest       []line // those not yet read
 	current    line
+	progress   int // lines of values read
 	outputLine line
 
 	file     File
@@ -66,6 +69,7 @@ func (p *parser) next(f field) []string {
 	}
 	p.skip(p.rest[:solid])
 	p.current, p.rest = p.rest[solid], p.rest[solid+1:]
+	p.progress++
 	p.checkLabel(f)
 	return p.current.values()
 }
@@ -90,7 +94,7 @@ func (p *parser) skip(strays []line) {
 // shifts, such as a doubled L1 line, leave every value legal.
 func (p *parser) checkLabel(f field) {
 	if other, ok := labelled(p.current.label()); ok && other != f && p.shift == "" {
-		p.shift = fmt.Sprintf("line %d is read as %s, but its comment says %s", p.current.number, f.name, quote(other.label))
+		p.shift = fmt.Sprintf("line %d is read as %s, but its comment says %s", p.current.number, f.name, quote(p.current.label()))
 		p.warnf(p.current, "%s; is a line lost, doubled or out of order?", p.shift)
 	}
 }
@@ -110,11 +114,17 @@ func (p *parser) suspicion() string {
 // that the line has no value.
 func (p *parser) unexpected(f field, word string) {
 	found, hint := p.current.quoted(), p.suspicion()
+	if hint == "" && f.max == 1 {
+		hint = "; is a line lost above it?"
+	}
 	if word != "" {
 		found = quote(word)
-		if looksLikeTemplate(word) {
+		switch _, err := strconv.ParseInt(word, 10, 32); {
+		case looksLikeTemplate(word):
 			hint = templateHint
-		} else if strings.ContainsAny(word, ",;") {
+		case errors.Is(err, strconv.ErrRange):
+			hint = ", which overflows"
+		case strings.ContainsAny(word, ",;"):
 			hint = "; separate values with spaces, and write numbers without commas"
 		}
 	}
@@ -128,3 +138,12 @@ func (p *parser) cutShort(expected string) {
 	}
 	p.failf(line{number: p.total + 1}, "expected %s, found the end of the file%s", expected, hint)
 }
+
+// fault is an error on one line.
+type fault struct {
+	name    string
+	line    int
+	message string
+}
+
+func (e *fault) Error() string { return fmt.Sprintf("%s:%d: %s", e.name, e.line, e.message) }

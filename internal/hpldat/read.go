@@ -44,7 +44,7 @@ const headerLines = 3
 
 // choose parses the lines by position. A blank or comment line within the
 // header may be a title or a stray, so if that fails it tries each longer
-// header. It returns the only legal reading, or the one that got furthest.
+// header. It returns the only legal reading, or the likeliest illegal one.
 func choose(name string, lines []line) *parser {
 	best := parse(name, lines, min(headerLines, len(lines)))
 	if best.fault == nil {
@@ -66,11 +66,20 @@ func choose(name string, lines []line) *parser {
 			p.fault = &fault{name, l.number, "expected the name of the output file on line 3, but blank or comment lines " +
 				"leave two readings of the file; remove the stray ones"}
 			return p
-		case p.fault == nil || best.fault != nil && p.fault.line >= best.fault.line:
+		case p.fault == nil || best.fault != nil && p.likelierThan(best):
 			best = p
 		}
 	}
 	return best
+}
+
+// likelierThan tells which of two failed readings the user meant: the one that
+// agrees with the comments, or else the one that got further.
+func (p *parser) likelierThan(other *parser) bool {
+	if agrees := p.shift == ""; agrees != (other.shift == "") {
+		return agrees
+	}
+	return p.progress > other.progress
 }
 
 // header reads the titles and the output file's name from the first lines,

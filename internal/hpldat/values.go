@@ -1,7 +1,6 @@
 package hpldat
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,6 +33,7 @@ func parse(name string, lines []line, headerEnd int) *parser {
 	f.UTransposed = p.single(fieldU) == 0
 	f.Equil = p.single(fieldEquil) == 1
 	f.Align = p.single(fieldAlign)
+	p.checkOutput()
 	return p
 }
 
@@ -122,10 +122,15 @@ func (p *parser) device() Device {
 			return Device(d)
 		}
 	}
-	if name := p.file.Output; name == "" || outputTemplate.MatchString(name) {
-		p.failf(p.outputLine, "expected the name of the output file, which line %d selects, found %s", p.current.number, p.outputLine.quoted())
-	}
 	return OutputFile
+}
+
+// checkOutput requires a name for the output file, if that is the device. It
+// comes last, since a stray line in the header can be the cause too.
+func (p *parser) checkOutput() {
+	if name := p.file.Output; p.file.Device == OutputFile && (name == "" || outputTemplate.MatchString(name)) {
+		p.failf(p.outputLine, "expected the name of the output file, which the device selects, found %s", p.outputLine.quoted())
+	}
 }
 
 // outputTemplate matches a placeholder left in the name of a file.
@@ -173,12 +178,3 @@ func (p *parser) swapThreshold() int {
 	}
 	return max(v, 0)
 }
-
-// fault is an error on one line.
-type fault struct {
-	name    string
-	line    int
-	message string
-}
-
-func (e *fault) Error() string { return fmt.Sprintf("%s:%d: %s", e.name, e.line, e.message) }
