@@ -59,7 +59,7 @@ func (r *round) launch(as role, buf datatype.Buffer, rank, source int) *request 
 	r.e.mu.Lock()
 	defer r.e.mu.Unlock()
 	var q *request
-	q, r.err = r.post(as, buf, rank, envelope{context: r.context | collectiveBit, source: source, tag: r.sequence, signature: r.label})
+	q, r.err = r.post(as, buf, rank, &envelope{context: r.context | collectiveBit, source: source, tag: r.sequence, signature: r.label}, true)
 	return q
 }
 

@@ -25,6 +25,7 @@ type Endpoint struct {
 	peers  []*peer
 	unsent queue[*peer] // peers with bytes that no transport has taken yet
 
+	express    expressReceive
 	posted     queue[*request] // receives without a message
 	probes     queue[*request]
 	unexpected queue[arrival]  // messages without a receive
@@ -69,11 +70,13 @@ func (e *Endpoint) Fail(err error) {
 // the caller's buffers any more.
 func (e *Endpoint) check() error {
 	if e.err == nil && e.failure.Load() != nil {
-		// The failure matters more than trouble in closing after it.
-		_ = e.shutDown(e.failure.Load())
+		e.giveUp()
 	}
 	return e.err
 }
+
+// giveUp acts on the failure, which matters more than any trouble in closing.
+func (e *Endpoint) giveUp() { _ = e.shutDown(e.failure.Load()) }
 
 // shutDown closes the transports, in good order if cause is nil.
 func (e *Endpoint) shutDown(cause error) (err error) {
@@ -107,7 +110,9 @@ func (e *Endpoint) progress(only Transport) (moved bool) {
 		e.pull(e.pulls.take(0))
 		moved = true
 	}
-	moved = e.flush() || moved
+	if e.unsent.len() > 0 {
+		moved = e.flush() || moved
+	}
 	if e.copies.len() > 0 {
 		moved = e.copyDirect() || moved
 	}

@@ -23,17 +23,24 @@ func (r *request) wants(m *envelope) bool {
 
 func (m *envelope) asStatus() Status { return Status{Source: m.source, Tag: m.tag, Bytes: m.size} }
 
-// startSend sends a message at once if it is short and the receiver has room
-// for it, and otherwise offers it.
-func (e *Endpoint) startSend(r *request) {
-	p := r.peer
+// newSend returns a request for a message that is not out yet.
+func (e *Endpoint) newSend(p *peer, m *envelope, buf datatype.Buffer) *request {
+	r := e.newRequest()
+	r.role, r.peer, r.envelope, r.buf, r.status = sending, p, *m, buf, m.asStatus()
 	r.underway = &e.sending
 	e.sending++
+	return r
+}
+
+// startSend sends a message at once if it is short and the receiver has room
+// for it, and otherwise offers it.
+func (e *Endpoint) startSend(p *peer, m *envelope, buf datatype.Buffer, live bool) *request {
+	r := e.newSend(p, m, buf)
 	cost := r.size + messageCost
 	if r.size <= p.eager && cost > p.credit {
 		e.progress(p.transport) // more credit may be waiting
 		if e.err != nil {
-			return
+			return r
 		}
 	}
 	switch {
@@ -51,9 +58,14 @@ func (e *Endpoint) startSend(r *request) {
 			p.offered.push(r)
 		}
 		e.watch(p)
-		e.enqueue(p, frame{kind: frameOffer, id: r.id, request: r})
+		offer := frame{kind: frameOffer, id: r.id, request: r}
+		if live {
+			offer.kind = frameLiveOffer
+		}
+		e.enqueue(p, offer)
 	}
 	e.flush()
+	return r
 }
 
 // startReceive gives a receive the oldest message that it matches, or leaves
@@ -122,7 +134,6 @@ func (e *Endpoint) match(r *request, m *envelope) bool {
 	r.underway = &e.receiving
 	e.receiving++
 	r.status = m.asStatus()
-	r.cursor = r.buf.Cursor()
 
 	var err error
 	switch {
@@ -157,6 +168,10 @@ func (e *Endpoint) receive(r *request, a *arrival) {
 		e.acceptDirect(r, a.transfer, fits)
 	case !fits || a.size == 0:
 		e.enqueue(p, frame{kind: frameDone, id: r.id, request: r})
+	case r.live && a.kind == frameLiveOffer:
+		// Both ranks have a core to give. Their two copies overlap, and beat
+		// the kernel's one, which has to pin each page first.
+		e.acceptStream(r)
 	case p.remote != nil && a.payload != nil && fewRuns(r.buf, a.size):
 		r.runs, a.payload = a.payload, nil
 		e.pulls.push(r)

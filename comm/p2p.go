@@ -45,7 +45,7 @@ func (c *Comm) Iprobe(from, tag int) (Status, bool, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.drive()
-	r, err := c.start(probing, datatype.Buffer{}, from, tag)
+	r, err := c.start(probing, datatype.Buffer{}, from, tag, false)
 	if err != nil {
 		return Status{}, false, err
 	}
@@ -98,7 +98,16 @@ func (c *Comm) call(ctx context.Context, as role, buf datatype.Buffer, rank, tag
 	}
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	r, err := c.start(as, buf, rank, tag)
+	if as == sending {
+		if r, sent := c.sendExpress(buf, rank, tag); r != nil {
+			return c.e.await(ctx, r)
+		} else if sent {
+			return Status{}, nil
+		}
+	} else if as == receiving && c.receiveExpress(buf, rank, tag) {
+		return Status{Source: rank, Tag: tag, Bytes: buf.Size()}, nil
+	}
+	r, err := c.start(as, buf, rank, tag, true)
 	if err != nil {
 		return Status{}, err
 	}
@@ -109,11 +118,11 @@ func (c *Comm) call(ctx context.Context, as role, buf datatype.Buffer, rank, tag
 func (c *Comm) begin(as role, buf datatype.Buffer, rank, tag int) Request {
 	c.e.mu.Lock()
 	defer c.e.mu.Unlock()
-	r, err := c.start(as, buf, rank, tag)
+	r, err := c.start(as, buf, rank, tag, false)
 	if err != nil {
 		return c.e.failed(err)
 	}
-	return Request{r: r, generation: r.generation, expected: r.asStatus()}
+	return Request{e: c.e, r: r, generation: r.generation, expected: r.asStatus()}
 }
 
 func (c *Comm) checkAddress(as role, rank, tag int) error {
@@ -127,7 +136,7 @@ func (c *Comm) checkAddress(as role, rank, tag int) error {
 }
 
 // start checks a user's request and sets it going. The caller holds the lock.
-func (c *Comm) start(as role, buf datatype.Buffer, rank, tag int) (*request, error) {
+func (c *Comm) start(as role, buf datatype.Buffer, rank, tag int, blocking bool) (*request, error) {
 	if err := c.checkAddress(as, rank, tag); err != nil {
 		return nil, err
 	}
@@ -136,29 +145,29 @@ func (c *Comm) start(as role, buf datatype.Buffer, rank, tag int) (*request, err
 			return nil, err
 		}
 	}
-	return c.post(as, buf, rank, envelope{context: c.context, source: rank, tag: tag, signature: buf.Signature()})
+	return c.post(as, buf, rank, &envelope{context: c.context, source: rank, tag: tag, signature: buf.Signature()}, blocking)
 }
 
-// post sets a request going. Rank is the one that it waits for, or AnySource.
-// The caller holds the lock.
-func (c *Comm) post(as role, buf datatype.Buffer, rank int, m envelope) (*request, error) {
+// post sets a request going, and completes its envelope. Rank is the one that
+// it waits for, or AnySource. The caller holds the lock.
+func (c *Comm) post(as role, buf datatype.Buffer, rank int, m *envelope, blocking bool) (*request, error) {
 	e := c.e
 	if err := e.check(); err != nil {
 		return nil, err
 	}
+	m.size = buf.Size()
+	if as == sending {
+		m.source = c.rank
+		return e.startSend(e.peer(c.members[rank]), m, buf, blocking && e.spin), nil
+	}
 	r := e.newRequest()
-	r.role, r.buf, r.envelope, r.size = as, buf, m, buf.Size()
+	r.role, r.buf, r.envelope, r.cursor = as, buf, *m, buf.Cursor()
+	r.live = blocking && e.spin
 	if rank == AnySource {
 		r.members = c.members
 	} else {
 		r.peer = e.peer(c.members[rank])
 	}
-	if as == sending {
-		r.source = c.rank
-		r.status = r.asStatus()
-		e.startSend(r)
-	} else {
-		e.startReceive(r)
-	}
+	e.startReceive(r)
 	return r, nil
 }

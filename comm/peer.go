@@ -37,6 +37,10 @@ func (e *Endpoint) peer(rank int) *peer {
 	if p := e.peers[rank]; p != nil {
 		return p
 	}
+	return e.newPeer(rank)
+}
+
+func (e *Endpoint) newPeer(rank int) *peer {
 	t := e.route(rank)
 	p := &peer{rank: rank, transport: t, eager: min(t.EagerLimit(), maxPayload)}
 	p.nearby, _ = t.(Neighborhood)
@@ -46,6 +50,9 @@ func (e *Endpoint) peer(rank int) *peer {
 	e.peers[rank] = p
 	return p
 }
+
+// inMemory reports whether polling the peer's transport is a mere read of memory.
+func (p *peer) inMemory() bool { return p.nearby != nil || p.remote != nil }
 
 // route returns the transport that serves a rank, or nil.
 func (e *Endpoint) route(rank int) Transport {
@@ -60,8 +67,12 @@ func (e *Endpoint) route(rank int) Transport {
 // refund notes that an eager message of the given size has been received.
 func (e *Endpoint) refund(p *peer, size int) {
 	if p.consumed += size + messageCost; p.consumed >= p.allowance/4 {
-		e.enqueue(p, frame{kind: frameCredit, size: p.consumed})
-		p.held -= p.consumed
-		p.consumed = 0
+		e.sendCredit(p)
 	}
+}
+
+func (e *Endpoint) sendCredit(p *peer) {
+	e.enqueue(p, frame{kind: frameCredit, size: p.consumed})
+	p.held -= p.consumed
+	p.consumed = 0
 }

@@ -11,6 +11,8 @@ type reader struct {
 	partial [headerSize]byte
 	have    int // bytes of partial
 
+	last envelope // of the last eager frame
+
 	header
 	left    int              // bytes of payload still to come
 	into    *datatype.Cursor // where they go, or nil to drop them
@@ -25,30 +27,49 @@ type reader struct {
 // consumes all of data and does not keep it. Call it only from [Transport.Poll].
 func (e *Endpoint) Deliver(peer int, data []byte) {
 	p := e.peer(peer)
+	if p == e.express.from {
+		data = e.deliverExpress(data)
+	}
 	in := &p.in
 	for len(data) > 0 && e.failure.Load() == nil {
-		if in.left > 0 {
-			n := min(len(data), in.left)
-			if in.into != nil {
-				in.into.Unpack(data[:n])
-			}
-			data, in.left = data[n:], in.left-n
-		} else {
-			n := copy(in.partial[in.have:], data)
-			if data, in.have = data[n:], in.have+n; in.have < headerSize {
+		if in.left == 0 {
+			var head []byte
+			if head, data = in.cutHeader(data); head == nil {
 				return
 			}
-			in.have = 0
-			if err := e.beginFrame(p); err != nil {
+			if err := e.beginFrame(p, head); err != nil {
 				e.Fail(&RankError{Rank: peer, Err: err})
 				return
 			}
 			in.left = in.length
 		}
+		if n := min(len(data), in.left); n > 0 {
+			if in.into != nil {
+				in.into.Unpack(data[:n])
+			}
+			data, in.left = data[n:], in.left-n
+		}
 		if in.left == 0 {
 			e.endFrame(p)
 		}
 	}
+}
+
+// cutHeader takes header bytes from data, and returns the header once it is whole.
+func (in *reader) cutHeader(data []byte) (head, rest []byte) {
+	if in.have == 0 {
+		if size := sizeOfHeader(data[0]); len(data) >= size {
+			return data[:size], data[size:]
+		}
+		in.partial[0] = data[0]
+	}
+	head = in.partial[:sizeOfHeader(in.partial[0])]
+	n := copy(head[in.have:], data)
+	if in.have += n; in.have < len(head) {
+		return nil, nil
+	}
+	in.have = 0
+	return head, data[n:]
 }
 
 // Space returns the memory where the next bytes of the stream from peer
@@ -81,9 +102,9 @@ func (e *Endpoint) Filled(peer, n int) {
 }
 
 // beginFrame acts on a header, and decides where the payload goes.
-func (e *Endpoint) beginFrame(p *peer) error {
+func (e *Endpoint) beginFrame(p *peer, head []byte) error {
 	in := &p.in
-	if err := in.decode(&in.partial); err != nil {
+	if err := in.decode(head, &in.last); err != nil {
 		return err
 	}
 	switch in.kind {
@@ -96,7 +117,7 @@ func (e *Endpoint) beginFrame(p *peer) error {
 		} else if e.match(in.request, &in.envelope) {
 			in.into = &in.request.cursor
 		}
-	case frameOffer:
+	case frameOffer, frameLiveOffer:
 		if p.nearby != nil {
 			if in.transfer = p.findDirect(in.id); in.transfer == nil {
 				return errorf(ErrProtocol, "unknown offer %d", in.id)
@@ -159,7 +180,7 @@ func (e *Endpoint) endFrame(p *peer) {
 			e.refund(p, in.size)
 		}
 		e.complete(in.request)
-	case in.kind == frameEager || in.kind == frameOffer:
+	case in.kind == frameEager || in.kind == frameOffer || in.kind == frameLiveOffer:
 		e.arrive(arrival{header: in.header, from: p, payload: in.block, transfer: in.transfer})
 	}
 	in.into, in.request, in.block, in.transfer = nil, nil, nil, nil

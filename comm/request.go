@@ -28,7 +28,6 @@ const (
 // A request is a send, receive or probe. It is reused once its outcome has been
 // collected, unless it failed.
 type request struct {
-	e          *Endpoint
 	generation uint64
 	bell       chan struct{} // made when a goroutine first sleeps on the request
 	task
@@ -41,6 +40,7 @@ type task struct {
 	buf      datatype.Buffer
 	peer     *peer // whom it waits for; nil while that could be any of members
 	members  []int
+	live     bool // its caller polls until it is complete
 
 	id       uint32 // of the offer
 	cursor   datatype.Cursor
@@ -59,7 +59,7 @@ func (e *Endpoint) newRequest() *request {
 		e.idle = e.idle[:n]
 		return r
 	}
-	return &request{e: e}
+	return new(request)
 }
 
 func (e *Endpoint) recycle(r *request) {
@@ -84,6 +84,7 @@ func (e *Endpoint) complete(r *request) {
 // library until [Request.Test] has reported completion or [Request.Wait] has
 // returned. There is nothing to free. The zero Request is complete.
 type Request struct {
+	e          *Endpoint
 	r          *request
 	generation uint64
 	// expected is the status if the message is just as the call described it.
@@ -93,18 +94,17 @@ type Request struct {
 
 // failed returns a request that reports err.
 func (e *Endpoint) failed(err error) Request {
-	return Request{r: &request{e: e, task: task{done: true, err: err}}}
+	return Request{e: e, r: &request{task: task{done: true, err: err}}}
 }
 
 // Test drives all this rank's traffic without blocking, and reports whether the
 // request is complete. One that failed is complete, and comes with its error.
 // Test may be called again afterwards, and so may Wait, for the status.
 func (q Request) Test() (bool, error) {
-	r := q.r
-	if r == nil {
+	e, r := q.e, q.r
+	if e == nil {
 		return true, nil
 	}
-	e := r.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.drive()
@@ -129,14 +129,14 @@ func (q Request) Test() (bool, error) {
 func (q Request) Wait(ctx context.Context) (Status, error) {
 	r := q.r
 	if r == nil {
-		return Status{}, nil
+		return q.expected, nil
 	}
-	r.e.mu.Lock()
-	defer r.e.mu.Unlock()
+	q.e.mu.Lock()
+	defer q.e.mu.Unlock()
 	if r.generation != q.generation {
 		return q.expected, nil
 	}
-	return r.e.await(ctx, r)
+	return q.e.await(ctx, r)
 }
 
 // WaitAll waits for all the requests, and returns the first error.

@@ -17,9 +17,11 @@ const (
 	politeAfter = 20 * time.Microsecond
 	// yieldEvery is how often it lets other goroutines run as well.
 	yieldEvery = 200 * time.Microsecond
-	// burst is how many polls pass between looks at the clock and at the
-	// transports that the awaited message cannot come by.
-	burst = 64
+	// A burst of polls passes between looks at the clock and at the transports
+	// that the awaited message cannot come by. It lasts a few microseconds,
+	// whether a poll is a read of memory or a system call.
+	memoryBurst = 512
+	otherBurst  = 16
 )
 
 // await waits for a request and collects its outcome. The caller holds the lock.
@@ -74,6 +76,10 @@ type waiter struct {
 func (w *waiter) step(ctx context.Context, r *request) {
 	e := w.e
 	if e.spin && r != nil && r.peer != nil {
+		burst := otherBurst
+		if r.peer.inMemory() {
+			burst = memoryBurst
+		}
 		for range burst {
 			if e.progress(r.peer.transport) || r.done {
 				w.since = time.Time{}

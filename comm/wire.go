@@ -18,7 +18,10 @@ import (
 //	16  context  8
 //	24  size     8
 //	32  signature
+//
+// The header of a repeat frame ends after the id.
 const (
+	repeatSize = 8
 	headerSize = 32 + datatype.SignatureSize
 	maxPayload = 1 << 20
 )
@@ -29,9 +32,15 @@ type frameKind uint8
 const (
 	// frameEager is a whole message: its envelope, and its data as payload.
 	frameEager frameKind = iota + 1
+	// frameRepeat is an eager message whose envelope is that of the last one,
+	// except that its tag is id. So in a loop of short messages, each fits
+	// in one cache line.
+	frameRepeat
 	// frameOffer announces message id by its envelope. The payload may list
 	// where the data lies in the sender's memory.
 	frameOffer
+	// frameLiveOffer is an offer from a sender that polls until it is answered.
+	frameLiveOffer
 	// frameAccept asks for message id to be streamed.
 	frameAccept
 	// frameData carries the next part of message id.
@@ -64,10 +73,27 @@ type header struct {
 	envelope
 }
 
+// repeats reports whether m differs from last in its tag at most.
+func (m *envelope) repeats(last *envelope) bool {
+	return m.context == last.context && m.source == last.source && m.size == last.size && m.signature == last.signature
+}
+
+// sizeOfHeader returns the length of a header that starts with the given byte.
+func sizeOfHeader(first byte) int {
+	if frameKind(first) == frameRepeat {
+		return repeatSize
+	}
+	return headerSize
+}
+
+// headerStart returns the fields that every header has, as one word.
+func headerStart(kind frameKind, length int, id uint32) uint64 {
+	return uint64(kind) | uint64(length)<<8 | uint64(id)<<32
+}
+
 func (h *header) encode(b *[headerSize]byte) {
 	le := binary.LittleEndian
-	le.PutUint32(b[0:], uint32(h.kind)|uint32(h.length)<<8)
-	le.PutUint32(b[4:], h.id)
+	le.PutUint64(b[:], headerStart(h.kind, h.length, h.id))
 	le.PutUint32(b[8:], uint32(h.source))
 	le.PutUint32(b[12:], uint32(h.tag))
 	le.PutUint64(b[16:], h.context)
@@ -75,11 +101,20 @@ func (h *header) encode(b *[headerSize]byte) {
 	h.signature.Encode(b[32:])
 }
 
-// decode reads a header and checks all that can be checked without context.
-func (h *header) decode(b *[headerSize]byte) (err error) {
+// decode reads a whole header, and checks it. Last is the envelope of the
+// stream's last eager message. A repeat frame comes out as an eager one.
+func (h *header) decode(b []byte, last *envelope) (err error) {
 	le := binary.LittleEndian
 	h.kind, h.length = frameKind(b[0]), int(le.Uint32(b[0:])>>8)
 	h.id = le.Uint32(b[4:])
+	if h.kind == frameRepeat {
+		if h.length != last.size || h.id > MaxTag {
+			return errorf(ErrProtocol, "a repeat of length %d with tag %d, after one of %d", h.length, h.id, last.size)
+		}
+		h.kind, h.envelope = frameEager, *last
+		h.tag = int(h.id)
+		return nil
+	}
 	h.source, h.tag = int(int32(le.Uint32(b[8:]))), int(int32(le.Uint32(b[12:])))
 	h.context = le.Uint64(b[16:])
 	size := le.Uint64(b[24:])
@@ -93,7 +128,8 @@ func (h *header) decode(b *[headerSize]byte) (err error) {
 	switch h.kind {
 	case frameEager:
 		ok = ok && sized && h.length == h.size
-	case frameOffer:
+		*last = h.envelope
+	case frameOffer, frameLiveOffer:
 		ok = ok && sized && h.length%runSize == 0 && h.length <= maxRuns*runSize
 	case frameData:
 		ok = ok && h.length > 0

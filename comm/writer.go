@@ -1,6 +1,10 @@
 package comm
 
-import "github.com/gohpl/gohpl/datatype"
+import (
+	"encoding/binary"
+
+	"github.com/gohpl/gohpl/datatype"
+)
 
 const (
 	// longRun is the length from which contiguous data is worth a transport
@@ -25,6 +29,7 @@ type writer struct {
 	frames  queue[frame]
 	streams queue[*request] // accepted sends, which yield to the frames
 	listed  bool            // in Endpoint.unsent
+	last    envelope        // of the last eager frame
 
 	// The frame being written.
 	header     [headerSize]byte
@@ -52,11 +57,10 @@ func (e *Endpoint) flush() (moved bool) {
 	for range e.unsent.len() {
 		p := e.unsent.take(0)
 		w := &p.out
-		for len(w.head)+len(w.body) > 0 || w.next(p) {
+		for w.busy() || w.next(p) {
 			n := p.transport.Write(p.rank, w.head, w.body)
 			moved = moved || n > 0
-			h := min(n, len(w.head))
-			if w.head, w.body = w.head[h:], w.body[n-h:]; len(w.head)+len(w.body) > 0 {
+			if w.advance(n); w.busy() {
 				break
 			}
 			w.block.free()
@@ -65,7 +69,7 @@ func (e *Endpoint) flush() (moved bool) {
 			}
 			w.body, w.block, w.completes = nil, nil, nil
 		}
-		if w.listed = len(w.head)+len(w.body) > 0; w.listed {
+		if w.listed = w.busy(); w.listed {
 			e.unsent.push(p)
 		}
 	}
@@ -81,13 +85,15 @@ func (w *writer) next(p *peer) bool {
 		h.kind, h.id, h.size = f.kind, f.id, f.size
 		switch r := f.request; f.kind {
 		case frameEager:
-			h.envelope, w.completes = r.envelope, r
+			w.completes = r
 			var contiguous bool
 			if w.body, contiguous = r.buf.Bytes(); !contiguous {
 				r.cursor = r.buf.Cursor()
 				w.pack(&r.cursor, r.size)
 			}
-		case frameOffer:
+			w.headEager(&r.envelope)
+			return true
+		case frameOffer, frameLiveOffer:
 			h.envelope = r.envelope
 			if p.remote != nil && !r.done && fewRuns(r.buf, r.size) {
 				w.block = listRuns(r.buf)
@@ -116,6 +122,27 @@ func (w *writer) next(p *peer) bool {
 	w.head = w.header[:]
 	return true
 }
+
+// headEager makes the header of an eager message.
+func (w *writer) headEager(m *envelope) {
+	if m.repeats(&w.last) {
+		w.head = binary.LittleEndian.AppendUint64(w.header[:0], headerStart(frameRepeat, m.size, uint32(m.tag)))
+		return
+	}
+	w.last = *m
+	h := header{kind: frameEager, length: m.size, envelope: *m}
+	h.encode(&w.header)
+	w.head = w.header[:]
+}
+
+// advance notes that the transport has taken n more bytes of the frame.
+func (w *writer) advance(n int) {
+	h := min(n, len(w.head))
+	w.head, w.body = w.head[h:], w.body[n-h:]
+}
+
+// busy reports whether a frame is part-way out.
+func (w *writer) busy() bool { return len(w.head)+len(w.body) > 0 }
 
 // pack makes the cursor's next n bytes the payload.
 func (w *writer) pack(from *datatype.Cursor, n int) {

@@ -115,7 +115,9 @@ func (p *port) write(to int, head, body []byte) int {
 		p.rouse(to)
 		written += n
 	}
-	p.stalled[to] = len(head)+len(body) > 0
+	if stalled := len(head)+len(body) > 0; stalled != p.stalled[to] {
+		p.stalled[to] = stalled
+	}
 	return written
 }
 

@@ -30,6 +30,7 @@ type family struct {
 type sibling struct {
 	port
 	family *family
+	_      [line]byte // siblings are allocated side by side
 }
 
 // New returns a transport for each of the n ranks of a job that lives in this
