@@ -22,7 +22,8 @@ type exchange struct {
 	permutation
 	route  swapRoute
 	placed []int // scratch: how many rows of each rank have their place
-	pass   rowPass
+	stage  stageTiles
+	solve  solveTiles
 }
 
 // A lane is the staging area and the messages of one part.
@@ -46,7 +47,7 @@ const elsewhere = -1
 func (x *exchange) init(s *Solver, staging ...[]float64) {
 	nb, p := min(s.options.NB, s.n), s.grid.P
 	*x = exchange{s: s, moves: make([]move, nb), permutation: newPermutation(nb), route: newSwapRoute(p), placed: make([]int, p)}
-	x.pass.x = x
+	x.stage.x, x.solve.x = x, x
 	for i := range x.lanes {
 		x.lanes[i] = lane{staging: staging[i], relay: relay.New(s.grid.ColComm, i, maxSwapHops(p))}
 	}
@@ -110,7 +111,7 @@ func (x *exchange) start(ctx context.Context, i int, pt span) error {
 	}
 	s.clock.enter(&s.progress.Phases.Exchange)
 	l.part = pt
-	x.pass.run(stageRows, l)
+	x.stage.run(l)
 	s.hashStaged(Sent, l)
 	for _, h := range x.route.hops {
 		l.relay.Add(h.Dir, (h.Peer+x.root)%s.grid.P, datatype.Slice(l.rows(h.First, h.End)))
@@ -127,7 +128,7 @@ func (x *exchange) complete(ctx context.Context, i int) error {
 	}
 	s.clock.enter(&s.progress.Phases.Exchange)
 	s.hashStaged(Received, l)
-	x.pass.run(solveRows, l)
+	x.solve.run(l)
 	return nil
 }
 

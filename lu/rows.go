@@ -1,105 +1,94 @@
 package lu
 
-import "github.com/gohpl/gohpl/internal/kernel"
-
-// A rowJob is something to do with the pivot rows of a part.
-type rowJob uint8
-
-const (
-	// stageRows copies the rows that other ranks need to the staging area.
-	stageRows rowJob = iota
-	// solveRows exchanges the rows, and packs and solves U, in one pass.
-	solveRows
-)
-
-// A rowPass shares a rowJob among the threads, in blocks of columns that stay
-// in a core's L2 cache from the exchange through the triangular solve.
-type rowPass struct {
-	x *exchange
-
-	job           rowJob
-	lane          *lane
-	width, blocks int
-}
-
-func (r *rowPass) run(job rowJob, l *lane) {
-	s := r.x.s
-	kn, cols := s.kernels[0], l.part.size
-	blocks := roundUp(ceilDiv(cols, kn.BlockCols(r.x.panel.Width)), s.Threads())
-	r.job, r.lane, r.width = job, l, kn.PackedCols(ceilDiv(cols, blocks))
-	r.blocks = ceilDiv(cols, r.width)
-	s.team.Share(r)
-}
-
-// Owned and Do implement team.Tiles.
-func (r *rowPass) Owned(owner int) int { return ceilDiv(max(r.blocks-owner, 0), r.x.s.Threads()) }
-
-func (r *rowPass) Do(thread, owner, i int) {
-	s := r.x.s
-	first := (owner + i*s.Threads()) * r.width
-	b := rowBlock{r.x, s.kernels[thread], r.lane, first, min(r.width, r.lane.part.size-first)}
-	if r.job == stageRows {
-		b.stage()
-	} else {
-		b.solve()
-	}
-}
-
-// A rowBlock is some columns of a part.
-type rowBlock struct {
-	*exchange
-	kernel      *kernel.Kernel
-	lane        *lane
-	first, cols int
-}
-
-// row returns the block's piece of a local row or, if that is elsewhere, of a
+// row returns a part's piece of a local row or, if that is elsewhere, of a
 // staging row. It returns nil if both are.
-func (b *rowBlock) row(local, staged int) []float64 {
+func (x *exchange) row(l *lane, local, staged int) []float64 {
 	switch {
 	case local != elsewhere:
-		return b.s.a.From(local, b.lane.part.first+b.first)[:b.cols]
+		return x.s.a.From(local, l.part.first)[:l.part.size]
 	case staged != elsewhere:
-		return b.lane.rows(staged, staged+1)[b.first:][:b.cols]
+		return l.rows(staged, staged+1)
 	}
 	return nil
 }
 
-// prefetch fetches the local rows of a move a little after the i-th. They lie
-// far apart, where no hardware prefetcher looks.
-func (b *rowBlock) prefetch(i int) {
-	const distance = 2
-	if i+distance < len(b.moves) {
-		m := b.moves[i+distance]
-		b.kernel.Prefetch(b.row(m.source, elsewhere))
-		b.kernel.Prefetch(b.row(m.filler, elsewhere))
-	}
+// dealt returns how many of n tiles a thread owns when they go round the team.
+func (s *Solver) dealt(n, owner int) int { return ceilDiv(max(n-owner, 0), s.Threads()) }
+
+// stageTiles copies the rows that other ranks need to a lane's staging area.
+// A tile is one move.
+type stageTiles struct {
+	x    *exchange
+	lane *lane
 }
 
-func (b *rowBlock) stage() {
-	for i, m := range b.moves {
-		b.prefetch(i)
-		copy(b.row(elsewhere, m.staged), b.row(m.source, elsewhere))
-		copy(b.row(elsewhere, m.stagedFiller), b.row(m.filler, elsewhere))
-	}
+func (t *stageTiles) run(l *lane) {
+	t.lane = l
+	t.x.s.team.Share(t)
 }
 
-func (b *rowBlock) solve() {
-	kn, p := b.kernel, b.panel
-	u := kn.PackedB(b.s.u[b.first*p.Width:], p.Width)
-	for i, m := range b.moves {
-		b.prefetch(i)
-		source := b.row(m.source, m.staged)
-		kn.PackRow(u, i, source)
-		if m.source != elsewhere {
-			copy(source, b.row(m.filler, m.stagedFiller))
+// Owned and Do implement team.Tiles.
+func (t *stageTiles) Owned(owner int) int { return t.x.s.dealt(len(t.x.moves), owner) }
+
+func (t *stageTiles) Do(_, owner, i int) {
+	x, l := t.x, t.lane
+	m := x.moves[owner+i*x.s.Threads()]
+	copy(x.row(l, elsewhere, m.staged), x.row(l, m.source, elsewhere))
+	copy(x.row(l, elsewhere, m.stagedFiller), x.row(l, m.filler, elsewhere))
+}
+
+// solveTiles exchanges a part's rows, packs them and solves for U, in one pass.
+// A tile is a block of columns, which stays in a core's L2 cache throughout.
+type solveTiles struct {
+	x     *exchange
+	lane  *lane
+	width int
+}
+
+func (t *solveTiles) run(l *lane) {
+	s := t.x.s
+	kn, cols := s.kernels[0], l.part.size
+	blocks := roundUp(ceilDiv(cols, kn.BlockCols(t.x.panel.Width)), s.Threads())
+	t.lane, t.width = l, kn.PackedCols(ceilDiv(cols, blocks))
+	s.team.Share(t)
+}
+
+// Owned and Do implement team.Tiles.
+func (t *solveTiles) Owned(owner int) int {
+	return t.x.s.dealt(ceilDiv(t.lane.part.size, t.width), owner)
+}
+
+func (t *solveTiles) Do(thread, owner, i int) {
+	x, s := t.x, t.x.s
+	kn, p := s.kernels[thread], x.panel
+	first := (owner + i*s.Threads()) * t.width
+	cols := span{first, min(t.width, t.lane.part.size-first)}
+	// ends returns the block's piece of a row of U and, if that leaves a hole
+	// on this rank, of the row that fills it.
+	ends := func(m move) (source, filler []float64) {
+		if filler = x.row(t.lane, m.filler, m.stagedFiller); filler != nil && m.source != elsewhere {
+			return cols.of(x.row(t.lane, m.source, m.staged)), cols.of(filler)
 		}
+		return cols.of(x.row(t.lane, m.source, m.staged)), nil
 	}
-	kn.SolveLower(p.Width, kn.PackedCols(b.cols), p.L1.Data, p.L1.Stride, u)
-	if rows := b.s.a.Rows; rows.Proc == b.root {
+
+	u := kn.PackedB(s.u[first*p.Width:], p.Width)
+	for i, m := range x.moves {
+		// The rows lie far apart, where no hardware prefetcher looks.
+		const distance = 2
+		source, filler := ends(x.moves[min(i+distance, p.Width-1)])
+		kn.Prefetch(source)
+		kn.Prefetch(filler)
+
+		source, filler = ends(m)
+		kn.PackRow(u, i, source)
+		copy(source, filler)
+	}
+	kn.SolveLower(p.Width, kn.PackedCols(cols.size), p.L1.Data, p.L1.Stride, u)
+	if rows := s.a.Rows; rows.Proc == x.root {
 		top := rows.Count(p.First)
 		for i := range p.Width {
-			kn.UnpackRow(b.row(top+i, elsewhere), u, i)
+			kn.UnpackRow(cols.of(x.row(t.lane, top+i, elsewhere)), u, i)
 		}
 	}
 }
