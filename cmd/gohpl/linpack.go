@@ -6,13 +6,16 @@ import (
 	"flag"
 	"math"
 	"strconv"
+	"time"
 
+	"github.com/gohpl/gohpl/internal/model"
 	"github.com/gohpl/gohpl/internal/run"
+	"github.com/gohpl/gohpl/internal/tune"
 )
 
 func init() {
 	register(command{
-		summary: "Run the Linpack benchmark: the tests of an HPL.dat, or of the flags.",
+		summary: "Run the Linpack benchmark: the tests of an HPL.dat, or of the flags, or else one of about a minute.",
 		example: `gohpl -f HPL.dat -json results.jsonl
 			gohpl -n 10000 -nb 192,256 -p 1,2 -q 2,1
 			srun gohpl -each-host -n 40000 -min-gflops 1500`,
@@ -20,14 +23,18 @@ func init() {
 	})
 }
 
+// firstRunTime is how long gohpl runs when nothing says what to run.
+var firstRunTime = time.Minute
+
 func setupLinpack(fs *flag.FlagSet) action {
 	var a run.Acceptance
 	job := jobFlags(fs)
 	testFlags(fs, job, &a.Request, "read the tests from `FILE` (default ./HPL.dat)")
 	durationFlag(fs, &a.StopAfter, "stop-after", "stop each test after about this `time`, and project its score")
-	dry := fs.Bool("dry-run", false, "print the parameters, the number of tests and their memory, and run nothing")
+	dry := fs.Bool("dry-run", false, "print the parameters, the number of tests, their memory and their predicted time, and run nothing")
+	elsewhere := describeFlags(fs, "with -dry-run, ")
 	eachHost := fs.Bool("each-host", false, "run one independent solve on every host, and rank the hosts")
-	intFlag(fs, &a.Group, "group", 1, math.MaxInt32, "with -each-host, let each `G` hosts share a solve")
+	intFlag(fs, &a.Group, "group", math.MaxInt32, "with -each-host, let each `G` hosts share a solve")
 	fs.Func("min-gflops", "with -each-host, fail a group that falls under this `rate` for each of its hosts", func(s string) (err error) {
 		if a.MinGflops, err = strconv.ParseFloat(s, 64); err != nil || !(a.MinGflops > 0) || math.IsInf(a.MinGflops, 0) {
 			return errors.New("want a positive number")
@@ -40,11 +47,17 @@ func setupLinpack(fs *flag.FlagSet) action {
 			return usagef("-group and -min-gflops need -each-host")
 		case *dry && *eachHost:
 			return usagef("-dry-run cannot plan -each-host; give it one group's grid with -p and -q instead")
+		case !*dry && *elsewhere != model.Description{}:
+			return usagef("-hosts, -cores, -core-gflops, -latency and -bandwidth describe a machine for -dry-run")
 		case *dry:
-			return run.DryRun(job, a.Input)
+			return run.DryRun(ctx, job, a.Input, *elsewhere)
 		case *eachHost:
 			return run.EachHost(ctx, job, a)
 		}
-		return run.Tests(ctx, job, a.Request)
+		err := run.Tests(ctx, job, a.Request)
+		if errors.Is(err, run.ErrNoInput) && fs.NFlag() == 0 && job.Local() {
+			return tune.FirstRun(ctx, job, firstRunTime)
+		}
+		return err
 	}
 }

@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 	command := func() {
 		os.Setenv(marker, "1")
 		baseConfig.Tamper = faults[os.Getenv("GOHPL_TEST_FAULT")]
+		firstRunTime = 50 * time.Millisecond
 		main()
 	}
 	if os.Getenv(marker) != "" {

@@ -48,6 +48,8 @@ type Record struct {
 	// Command is what asked for the test, if not an ordinary run: "burn",
 	// "each-host" or "tune".
 	Command string `json:"command,omitempty"`
+	// Trial is set if the test was part of a search.
+	Trial *Trial `json:"trial,omitempty"`
 
 	// PeakGflops is the rate of an FMA-only loop on all the test's threads at
 	// once, and PeakShare is Gflops over it.
@@ -85,6 +87,14 @@ type Norms struct {
 type Partial struct {
 	Done    float64 `json:"done"`    // share of the operations, from 0 to 1
 	Seconds float64 `json:"seconds"` // the time that they took
+}
+
+// Trial places a test within a search, so that the search can resume.
+type Trial struct {
+	Stage   string `json:"stage"`    // what was being chosen
+	Round   int    `json:"round"`    // from 0; each candidate runs once in a round
+	TargetN int    `json:"target_n"` // the N that the search is for
+	Job     string `json:"job"`      // the ranks and cores that it ran on
 }
 
 // Culprit says where a repeat of a solve first differed from the others.

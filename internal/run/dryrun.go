@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -9,7 +10,7 @@ import (
 
 	"github.com/gohpl/gohpl/internal/hpldat"
 	"github.com/gohpl/gohpl/internal/linpack"
-	"github.com/gohpl/gohpl/internal/machine"
+	"github.com/gohpl/gohpl/internal/model"
 	"github.com/gohpl/gohpl/internal/report"
 	"github.com/gohpl/gohpl/launch"
 )
@@ -18,9 +19,10 @@ import (
 // million rows long.
 const maxDryRows = 200
 
-// DryRun prints the echo of the input, the number of tests and the memory that
-// they need. It starts no rank and opens no output.
-func DryRun(o *Options, in Input) error {
+// DryRun prints the echo of the input, the number of tests, the memory that
+// they need and their predicted time on the described machine. It starts no
+// job and opens no output.
+func DryRun(ctx context.Context, o *Options, in Input, d model.Description) error {
 	if launch.Self().Rank != 0 {
 		return nil
 	}
@@ -35,10 +37,15 @@ func DryRun(o *Options, in Input) error {
 	if err != nil {
 		return err
 	}
+	if d.Hosts == 0 {
+		if d.Hosts, err = o.jobHosts(ranks); err != nil {
+			return err
+		}
+	}
 	// The kernel may be one that only the target machine has.
 	config := o.Config
 	config.Kernel = cmp.Or(o.Kernel, linpack.Kernels()[0])
-	file, err := plan.complete(cmp.Or(ranks, plan.localRanks(o)), config.Kernel)
+	file, err := plan.complete(cmp.Or(ranks, plan.localRanks(o)*d.Hosts), config.Kernel)
 	if err != nil {
 		return err
 	}
@@ -54,7 +61,15 @@ func DryRun(o *Options, in Input) error {
 	if _, err := fmt.Fprintf(w, "Dry run. Number of tests: %v\n", file.Count()); err != nil {
 		return err
 	}
-	return writeNeeds(w, file, config)
+	m, err := Imagine(ctx, o, d)
+	if err != nil {
+		return err
+	}
+	m.Slots = ranks / m.Hosts
+	if err := writeNeeds(w, file, config, m.Hosts*m.Cores); err != nil {
+		return err
+	}
+	return writePredictions(w, file, m, ranks)
 }
 
 // givenRanks returns the job's size if a launcher or a hostfile fixes it, or else 0.
@@ -71,7 +86,7 @@ func (o *Options) givenRanks() (int, error) {
 }
 
 // writeNeeds writes a row for each grid and N, for the NB and DEPTH that need most.
-func writeNeeds(w io.Writer, file *hpldat.File, config linpack.Config) error {
+func writeNeeds(w io.Writer, file *hpldat.File, config linpack.Config, cores int) error {
 	p := first(file)
 	p.Depth = slices.Max(file.Depth)
 	sizes := len(file.Grids) * len(file.N)
@@ -79,7 +94,7 @@ func writeNeeds(w io.Writer, file *hpldat.File, config linpack.Config) error {
 	for i := range min(sizes, maxDryRows) {
 		g := file.Grids[i/len(file.N)]
 		p.P, p.Q, p.N = g.P, g.Q, file.N[i%len(file.N)]
-		threads := cmp.Or(config.Threads, max(1, len(machine.UsableCPUs())/(g.P*g.Q)))
+		threads := cmp.Or(config.Threads, max(1, cores/(g.P*g.Q)))
 		var need int64
 		for _, p.NB = range file.NB {
 			need = max(need, linpack.Memory(p, config.Kernel, threads, 0))

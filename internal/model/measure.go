@@ -1,0 +1,101 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gohpl/gohpl/comm"
+	"github.com/gohpl/gohpl/comm/shm"
+	"github.com/gohpl/gohpl/internal/kernel"
+	"github.com/gohpl/gohpl/internal/linkbench"
+	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/machine"
+	"github.com/gohpl/gohpl/internal/share"
+	"github.com/gohpl/gohpl/launch"
+)
+
+// linkOptions measure a link in some hundredths of a second.
+var linkOptions = linkbench.Options{Sizes: []int{8, 1 << 20}, Trial: 3 * time.Millisecond}
+
+// MeasureHost measures this host, without a job, in about half a second. It
+// takes the named kernel if this CPU has it, and otherwise the best.
+func MeasureHost(ctx context.Context, name kernel.Name) (Machine, error) {
+	if sound := linpack.Kernels(); !slices.Contains(sound, name) {
+		name = sound[0]
+	}
+	cpus := machine.UsableCPUs()
+	m := Machine{Hosts: 1, Cores: len(cpus), Network: assumedNetwork, Assumed: true}
+	var err error
+	if m.Core, err = measureCore(ctx, name, cpus, len(cpus)); err != nil {
+		return m, err
+	}
+	err = shm.Run(ctx, 2, func(ctx context.Context, c *comm.Comm) error {
+		link, err := pingPong(ctx, c, 0, 1, cpus[c.Rank()%len(cpus):])
+		if c.Rank() == 0 {
+			m.Local = link
+		}
+		return err
+	})
+	return m, err
+}
+
+// MeasureJob measures the hosts and links of a job. All its ranks must call it,
+// and all get the result. Ranks get equal work, so the machine is made of the
+// host whose ranks are slowest.
+func MeasureJob(ctx context.Context, r *launch.Rank, j *linpack.Job) (Machine, error) {
+	c := j.Comm
+	host := j.HostOf(c.Rank())
+	// Where ranks outnumber cores, only as many probe as there are cores.
+	probing := host.Ranks[:min(len(host.Ranks), host.Cores)]
+	if err := c.Barrier(ctx); err != nil {
+		return Machine{}, err
+	}
+	var mine Core
+	var err error
+	if slices.Contains(probing, c.Rank()) {
+		if mine, err = measureCore(ctx, j.Kernel, r.CPUsAmong(probing), host.Cores); err != nil {
+			return Machine{}, err
+		}
+	}
+	m, err := share.Decide(ctx, c, mine, func(cores []Core) Machine { return slowest(j.Hosts, cores) })
+	if err != nil {
+		return m, err
+	}
+	if i := slices.IndexFunc(j.Hosts, func(h linpack.HostInfo) bool { return len(h.Ranks) > 1 }); i >= 0 {
+		pair := j.Hosts[i].Ranks[:2]
+		if m.Local, err = pingPong(ctx, c, pair[0], pair[1], r.CPUsAmong(pair)); err != nil {
+			return m, err
+		}
+	}
+	survey, err := linkbench.Survey(ctx, c, r.Host, linkOptions)
+	m.Network = Link{survey.Latency, survey.Bandwidth}
+	return m, err
+}
+
+// slowest returns a machine of the slowest host, given each rank's core.
+func slowest(hosts []linpack.HostInfo, cores []Core) Machine {
+	machines := make([]Machine, len(hosts))
+	for i, host := range hosts {
+		var probed []Core
+		for _, rank := range host.Ranks[:min(len(host.Ranks), host.Cores)] {
+			probed = append(probed, cores[rank])
+		}
+		machines[i] = Machine{Hosts: len(hosts), Cores: host.Cores, Slots: len(host.Ranks), Core: meanCore(probed)}
+	}
+	pace := func(m Machine) float64 { return m.Core.Rate() * float64(m.Cores) / float64(m.Slots) }
+	m := slices.MinFunc(machines, func(a, b Machine) int { return cmp.Compare(pace(a), pace(b)) })
+	m.Hosts = max(m.Hosts, ceilDiv(len(cores), m.Slots))
+	return m
+}
+
+// pingPong measures a link, with this rank on the first of its CPUs.
+func pingPong(ctx context.Context, c *comm.Comm, a, b int, cpus []int) (Link, error) {
+	if len(cpus) > 0 {
+		unpin, _ := machine.Pin(cpus[0]) // unpinned, the figure is only noisier
+		defer unpin()
+	}
+	link, err := linkbench.PingPong(ctx, c, a, b, linkOptions)
+	return Link{link.Latency, link.Bandwidth}, err
+}
