@@ -36,14 +36,14 @@ func setupReport(fs *flag.FlagSet) action {
 		o.Watts, err = analysis.ParseWatts(text)
 		return err
 	})
-	fs.StringVar(&o.Meter.File, "meter", "", "take each test's power from a meter's CSV `FILE` of times and watts")
+	pathFlag(fs, &o.Meter.File, "meter", "take each test's power from a meter's CSV `FILE` of times and watts")
 	fs.StringVar(&o.Meter.Column, "meter-column", "", "the heading or number of the meter's power `COLUMN`")
 	fs.StringVar(&o.Meter.Decimal, "meter-decimal", "", "the meter's decimal `MARK`, point or comma, if its numbers leave that open")
 	fs.StringVar(&o.Meter.Zone, "meter-zone", "", "the `ZONE` of meter times that have none, such as UTC (default: each test's own)")
 	fs.IntVar(&o.Top, "top", 0, "print only the best `K` tests (default: all)")
-	fs.StringVar(&o.HTML, "html", "", "write a self-contained web page to `FILE`")
-	fs.StringVar(&o.CSV, "csv", "", "write every test to `FILE` as CSV; - is standard output")
-	fs.StringVar(&o.SVG, "svg", "", "write one plot to `FILE`")
+	pathFlag(fs, &o.HTML, "html", "write a self-contained web page to `FILE`")
+	pathFlag(fs, &o.CSV, "csv", "write every test to `FILE` as CSV; - is standard output")
+	pathFlag(fs, &o.SVG, "svg", "write one plot to `FILE`")
 	fs.StringVar(&o.Plot, "plot", "", "the `PLOT` for -svg: "+strings.Join(analysis.PlotNames(), ", ")+" (default: the first)")
 
 	return func(_ context.Context, files []string) error {

@@ -61,6 +61,7 @@ func TestRead(t *testing.T) {
 		"a stray line":      {"Tuesday\n" + line, one + `; in:1: skipped 1 line without a record, the first here: "Tuesday"`},
 		"newer schema": {line + `{"schema":2,"n":"big"}`,
 			"error in:2: the record has schema 2, and this gohpl reads up to schema 1: use a newer gohpl"},
+		"never started":  {`{"schema":1,"n":0,"nb":0,"p":0,"q":0,"status":"skipped","seconds":0,"gflops":0}`, "0 0 skipped"},
 		"missing key":    {edit(`"gflops"`, `"x"`), `error in:1: the record lacks "gflops"`},
 		"wrong type":     {edit(`1000`, `"1000"`), `error in:1: "n" cannot be a JSON string`},
 		"unknown status": {edit(`passed`, `fine`), `error in:1: unknown status "fine"`},

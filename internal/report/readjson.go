@@ -93,7 +93,8 @@ const maxFigure = 1e30
 
 // checkFigures refuses a test that no run can have produced.
 func checkFigures(r *linpack.Record) error {
-	if r.N < 0 || r.NB < 1 || r.P < 1 || r.Q < 1 {
+	// A test that never started, as on a dead host, may have no block size or grid.
+	if least := min(r.NB, r.P, r.Q); r.N < 0 || least < 0 || least == 0 && Scored(r) {
 		return fmt.Errorf("N=%d, NB=%d on a %s grid is not a possible test", r.N, r.NB, Grid(r))
 	}
 	possible := func(x float64) bool { return x == 0 || x > 1/maxFigure && x < maxFigure }
