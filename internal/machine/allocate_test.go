@@ -28,8 +28,10 @@ func TestAllocate(t *testing.T) {
 		for i := range floats {
 			floats[i] = 1
 		}
-		if m.Free() != nil || m.Free() != nil || m.Floats() != nil {
-			t.Errorf("%d floats: Free failed", n)
+		for range 2 {
+			if err := m.Free(); err != nil || m.Floats() != nil {
+				t.Errorf("%d floats: Free gave %v, or kept the block", n, err)
+			}
 		}
 	}
 	for _, n := range []int{-1, math.MaxInt / 16, math.MaxInt} {

@@ -18,7 +18,7 @@ func TestSplit(t *testing.T) {
 		}
 		return claims
 	}
-	big, all := server().system().Topology(), span(0, 256)
+	big, all := server().system().Topology(), upTo(256)
 	hybrid := laptop().system().Topology()
 	for _, c := range []struct {
 		name     string
@@ -43,9 +43,9 @@ func TestSplit(t *testing.T) {
 		{"interleaved numbering", interleaved().system().Topology(), masks("0-7", "0-7"), "0,2,4,6 1,3,5,7", ""},
 		{"mixed cores shared out", hybrid, masks("0-19", "0-19"), "0,2,4,12-15 6,8,10,16-19", ""},
 		{"big against small", hybrid, masks("0-11", "12-17"), "0,2,4,6,8,10 12-17", "big and small"},
-		{"a quota takes big cores", board().system().Topology(), alike(1, Claim{span(0, 8), Quota{"job", 3}}), "4-6", ""},
+		{"a quota takes big cores", board().system().Topology(), alike(1, Claim{upTo(8), Quota{"job", 3}}), "4-6", ""},
 		{"CPUs that sysfs lacks", tree{}.system().Topology(), masks("0-3", "0-3"), "0-1 2-3", ""},
-		{"256 ranks on 2 cores", flatTopology(span(0, 2)), alike(256, Claim{CPUs: span(0, 2)}), strings.Repeat(" ", 255), "256 ranks"},
+		{"256 ranks on 2 cores", flatTopology(upTo(2)), alike(256, Claim{CPUs: upTo(2)}), strings.Repeat(" ", 255), "256 ranks"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			plan := c.topology.Split(c.claims)
@@ -65,7 +65,7 @@ func TestSplit(t *testing.T) {
 }
 
 func TestSplitListsBigCoresFirst(t *testing.T) {
-	plan := board().system().Topology().Split([]Claim{{CPUs: span(0, 8)}})
+	plan := board().system().Topology().Split([]Claim{{CPUs: upTo(8)}})
 	if want := [][]int{{4, 5, 6, 7, 0, 1, 2, 3}}; !reflect.DeepEqual(plan.CPUs, want) {
 		t.Errorf("got %v, want %v", plan.CPUs, want)
 	}
@@ -77,7 +77,7 @@ func TestSplitIsFairOnRandomMasks(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
 		cores, ranks := 1+random.IntN(14), 1+random.IntN(5)
-		topology := flatTopology(span(0, cores))
+		topology := flatTopology(upTo(cores))
 		for i := range topology.Cores {
 			topology.Cores[i].Small = random.IntN(3) == 0
 		}

@@ -15,10 +15,10 @@ func (t tree) set(name string, value any) tree {
 
 func (t tree) system() System { return FromFS(fstest.MapFS(t)) }
 
-func span(first, n int) []int {
+func upTo(n int) []int {
 	cpus := make([]int, n)
 	for i := range cpus {
-		cpus[i] = first + i
+		cpus[i] = i
 	}
 	return cpus
 }

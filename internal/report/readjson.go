@@ -95,7 +95,7 @@ const maxFigure = 1e30
 func checkFigures(r *linpack.Record) error {
 	// A test that never started, as on a dead host, may have no block size or grid.
 	if least := min(r.NB, r.P, r.Q); r.N < 0 || least < 0 || least == 0 && Scored(r) {
-		return fmt.Errorf("N=%d, NB=%d on a %s grid is not a possible test", r.N, r.NB, Grid(r))
+		return fmt.Errorf("no test can have N=%d and NB=%d on a %s grid", r.N, r.NB, Grid(r))
 	}
 	possible := func(x float64) bool { return x == 0 || x > 1/maxFigure && x < maxFigure }
 	for _, s := range append([]linpack.Sample{{Seconds: r.Seconds, Gflops: r.Gflops}}, r.Samples...) {

@@ -31,21 +31,23 @@ type textState struct {
 // textLine reads a line of HPL's text, and reports whether it was one.
 func (in *reader) textLine(line string) bool {
 	line = strings.Join(strings.Fields(line), " ") // any kind of space
-	if m := rowStart.FindStringSubmatch(line); m != nil {
+	row, verdict, stamp := rowStart.FindStringSubmatch(line), residualLine.FindStringSubmatch(line), timeLine.FindStringSubmatch(line)
+	switch {
+	case row != nil:
 		in.closeRow()
-		in.row(m[1], strings.Fields(m[2]))
-	} else if m := residualLine.FindStringSubmatch(line); m != nil {
-		in.residual(m[1], m[2] == "PASSED")
-	} else if m := timeLine.FindStringSubmatch(line); m != nil {
-		in.stamp(m[1] == "start", m[2])
-	} else if strings.Contains(line, "HPLinpack") {
+		in.row(row[1], strings.Fields(row[2]))
+	case verdict != nil:
+		in.residual(verdict[1], verdict[2] == "PASSED")
+	case stamp != nil:
+		in.stamp(stamp[1] == "start", stamp[2])
+	case strings.Contains(line, "HPLinpack"):
 		in.closeRow()
 		in.text.checked = false
-	} else if strings.Contains(line, "matrix A is randomly generated") {
+	case strings.Contains(line, "matrix A is randomly generated"):
 		in.text.checked = true
-	} else if strings.Contains(line, linpack.NoMemory) {
+	case strings.Contains(line, linpack.NoMemory):
 		in.warn(in.line, "a test was skipped for lack of memory")
-	} else {
+	default:
 		return false
 	}
 	in.text.seen = true

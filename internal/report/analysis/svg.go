@@ -161,7 +161,7 @@ func (f *figure) svg() (string, error) {
 	canvas := vgsvg.New(plotWidth, plotHeight)
 	area := draw.New(canvas)
 	area.SetColor(color.White)
-	area.Fill(area.Rectangle.Path())
+	area.Fill(area.Path())
 	area = draw.Crop(area, plotMargin, -plotMargin, plotMargin, -plotMargin)
 	f.Draw(draw.Crop(area, 0, 0, f.drawLegend(area), 0))
 	var b strings.Builder
