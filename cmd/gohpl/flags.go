@@ -27,7 +27,7 @@ var baseConfig linpack.Config
 func jobFlags(fs *flag.FlagSet) *run.Options {
 	o := &run.Options{Config: baseConfig}
 	o.Version = versionName()
-	intFlag(fs, &o.Threads, "threads", 1, maxThreads, "compute on `T` threads in each rank (default: the rank's share of the cores)")
+	intFlag(fs, &o.Threads, "threads", maxThreads, "compute on `T` threads in each rank (default: the rank's share of the cores)")
 	fs.Func("transport", "how ranks talk: `shm`, tcp or mpi (default: the fastest at hand)", func(s string) (err error) {
 		o.Launch.Transport, err = launch.ParseTransport(s)
 		return err
@@ -79,9 +79,10 @@ func durationFlag(fs *flag.FlagSet, to *time.Duration, name, usage string) {
 	})
 }
 
-func intFlag(fs *flag.FlagSet, to *int, name string, least, most int, usage string) {
+// intFlag declares a flag of one positive integer.
+func intFlag(fs *flag.FlagSet, to *int, name string, most int, usage string) {
 	fs.Func(name, usage, func(s string) (err error) {
-		*to, err = parseInt(s, least, most)
+		*to, err = parseInt(s, 1, most)
 		return err
 	})
 }

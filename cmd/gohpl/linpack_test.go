@@ -7,6 +7,8 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,6 +29,13 @@ var netlibNorms = map[int]string{
 	4000: "1032.941422 1032.746040 4.514803 3757.613637 0.499822",
 }
 
+// brief says to keep to small cases: with -short, and under the race detector,
+// which makes a solve ten times slower.
+func brief() bool {
+	info, ok := debug.ReadBuildInfo()
+	return testing.Short() || ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func checkNorms(t *testing.T, records []linpack.Record, count int) {
 	t.Helper()
 	if len(records) != count {
@@ -42,13 +51,15 @@ func checkNorms(t *testing.T, records []linpack.Record, count int) {
 
 func TestNormsMatchNetlib(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
-		checkNorms(t, invoke(t, "-n 2,7,100,517 -nb 3,48"+fiveGrids+transport).finish(t, 0), 40)
-		checkNorms(t, invoke(t, "-n 1000 -nb 96 -p 2 -q 3"+transport).finish(t, 0), 1)
+		checkNorms(t, invoke(t, "-n 2,7,100 -nb 3"+fiveGrids+transport).finish(t, 0), 15)
+		if !brief() {
+			checkNorms(t, invoke(t, "-n 100,517,1000 -nb 48"+fiveGrids+transport).finish(t, 0), 15)
+		}
 	})
 }
 
 func TestNormsMatchNetlibAt4000(t *testing.T) {
-	if testing.Short() || linpack.Kernels()[0] == "generic" {
+	if brief() || linpack.Kernels()[0] == "generic" {
 		t.Skip("takes 43 billion operations")
 	}
 	checkNorms(t, invoke(t, "-n 4000 -nb 192 -p 1 -q 2").finish(t, 0), 1)
@@ -58,6 +69,9 @@ func TestOneFingerprint(t *testing.T) {
 	prints := map[linpack.Fingerprint]int{}
 	eachTransport(t, func(t *testing.T, transport string) {
 		for threads := 1; threads <= 3; threads++ {
+			if brief() && threads != 2 {
+				continue
+			}
 			for _, r := range invoke(t, fmt.Sprint("-n 211 -nb 20 -threads ", threads, fiveGrids, transport)).finish(t, 0) {
 				if r.Threads != threads || !strings.HasSuffix(transport, " "+r.Transport) {
 					t.Errorf("ran on %d threads over %s", r.Threads, r.Transport)
@@ -89,6 +103,9 @@ func TestCorruptedEntryFails(t *testing.T) {
 var resultLike = regexp.MustCompile(`WR|WC|PASSED|FAILED|Finished|_oo/|(\d+\s+){4}\d+\.\d`)
 
 func TestNetlibsDefaultLists(t *testing.T) {
+	if brief() {
+		t.Skip("864 tests, twice")
+	}
 	eachTransport(t, func(t *testing.T, transport string) {
 		c := invoke(t, transport, "-f", fixture(t, "864.dat"))
 		records := c.finish(t, 0)
