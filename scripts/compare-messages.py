@@ -4,10 +4,10 @@
 Needs Go, and Open MPI with NetPIPE (Debian: apt-get install netpipe-openmpi).
 
 Each round runs NetPIPE over shared memory and over TCP, and next to each the
-gohpl transports that answer to it, on the same message sizes. Rounds alternate
-which side goes first. Latency is the one-way time of 8 bytes, and bandwidth the
-highest rate from 256 KiB to 4 MiB. Each ratio is gohpl's figure over Open MPI's
-in the same round.
+gohpl transports that answer to it, on the same message sizes. Each side runs
+twice in a round, in alternating order. Latency is the one-way time of 8 bytes,
+and bandwidth the highest rate from 256 KiB to 4 MiB. Each ratio is gohpl's figure
+over Open MPI's in the same round. The exit status is 1 if a median misses its target.
 """
 
 import argparse
@@ -16,16 +16,15 @@ import os
 import platform
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from measure import ROOT, Record, Spread, alternate, append_records, fresh, verdict
+
 SHORT = 8
 # NetPIPE's own steps between these bounds.
 LONG = [kib << 10 for kib in (256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096)]
@@ -40,6 +39,10 @@ class Figures:
     @staticmethod
     def of(seconds: dict[int, float]) -> "Figures":
         return Figures(seconds[SHORT], max(size / seconds[size] for size in LONG), seconds)
+
+    @staticmethod
+    def best(runs: list["Figures"]) -> "Figures":
+        return Figures.of({size: min(run.seconds_by_size[size] for run in runs) for size in [SHORT, *LONG]})
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,16 @@ class Peer:
     # Round trips that make a trial last about as long as gohpl's.
     short_trips: int
     long_trips: int
+    tolerance: float  # by what share gohpl may be worse
     rivals: tuple[Transport, ...]
 
 
 PEERS = (
-    Peer("shared memory", "vader", 30000, 100,
+    Peer("shared memory", "vader", 20000, 40, 0.0,
          (Transport("in-process", "shm", False), Transport("mapped segment", "shm", True))),
-    Peer("tcp", "tcp", 2000, 40, (Transport("tcp", "tcp", True),)),
+    Peer("tcp", "tcp", 1000, 20, 0.2, (Transport("tcp", "tcp", True),)),
 )
-TRIAL = "20ms"
+TRIAL = "15ms"
 
 
 def run(*command: str | Path, cwd: Path) -> str:
@@ -118,11 +122,16 @@ class Bench:
                      *(str(size) for size in [SHORT, *LONG]), cwd=self.folder)
         return Figures.of({point["bytes"]: point["seconds"] for point in json.loads(output)["points"]})
 
-    def round(self, peer: Peer, peer_first: bool) -> list[tuple[Transport, Figures, Figures]]:
-        before = self.open_mpi(peer) if peer_first else None
-        ours = [self.gohpl(transport) for transport in peer.rivals]
-        theirs = before or self.open_mpi(peer)
-        return [(transport, figures, theirs) for transport, figures in zip(peer.rivals, ours)]
+    def round(self, peer: Peer) -> list[tuple[Transport, Figures, Figures]]:
+        """Run every side twice, there and back, and keep each size's better time.
+
+        The host of a virtual machine may move its cores apart at any moment,
+        which halves the bandwidth of whichever side is running.
+        """
+        runs: dict[Peer | Transport, list[Figures]] = {side: [] for side in (peer, *peer.rivals)}
+        for side in alternate(list(runs), 2):
+            runs[side].append(self.open_mpi(side) if isinstance(side, Peer) else self.gohpl(side))
+        return [(transport, Figures.best(runs[transport]), Figures.best(runs[peer])) for transport in peer.rivals]
 
 
 def cpu_name() -> str:
@@ -131,11 +140,19 @@ def cpu_name() -> str:
     return found[1] if found else platform.machine()
 
 
-def summary(pairs: list[tuple[Figures, Figures]], figure: Callable[[Figures], float]) -> str:
-    ours, theirs = ([figure(pair[side]) for pair in pairs] for side in (0, 1))
-    ratios = [a / b for a, b in zip(ours, theirs)]
-    return (f"{statistics.median(ours):8.2f} {statistics.median(theirs):9.2f}"
-            f"  {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+def judge(name: str, tolerance: float, pairs: list[tuple[Figures, Figures]]) -> bool:
+    """Print how one transport compares, and return whether it meets both targets."""
+
+    def compare(ours: list[float], theirs: list[float], unit: str) -> tuple[float, str]:
+        ratio = Spread.of_ratios(ours, theirs)
+        return ratio.median, (f"{Spread.of(ours).median:.2f} {unit} against Open MPI's "
+                              f"{Spread.of(theirs).median:.2f}, ratio {ratio:.2f}")
+
+    ours, theirs = zip(*pairs)
+    ratio, text = compare([f.latency_seconds * 1e6 for f in ours], [f.latency_seconds * 1e6 for f in theirs], "us")
+    quick = verdict(ratio <= 1 + tolerance, f"{name} latency: {text}; target at most {1 + tolerance:.1f}")
+    ratio, text = compare([f.bytes_per_second / 1e9 for f in ours], [f.bytes_per_second / 1e9 for f in theirs], "GB/s")
+    return verdict(ratio >= 1 - tolerance, f"{name} bandwidth: {text}; target at least {1 - tolerance:.1f}") and quick
 
 
 def main() -> None:
@@ -148,31 +165,25 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
 
     results: dict[str, list[tuple[Figures, Figures]]] = {}
-    records: list[str] = []
+    records: list[Record] = []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         for number in range(1, args.rounds + 1):
             print(f"round {number} of {args.rounds}", file=sys.stderr)
             for peer in PEERS:
-                for transport, ours, theirs in bench.round(peer, peer_first=number % 2 == 1):
+                for transport, ours, theirs in bench.round(peer):
                     results.setdefault(transport.name, []).append((ours, theirs))
-                    records.append(json.dumps({
+                    records.append({
                         "time": datetime.now().astimezone().isoformat(timespec="seconds"),
                         "cpu": cpu_name(), "round": number, "transport": transport.name,
                         "peer": f"{bench.peer_version}, {peer.name}",
                         "gohpl": asdict(ours), "open_mpi": asdict(theirs),
-                    }))
+                    })
 
-    tables: dict[str, Callable[[Figures], float]] = {
-        "latency, us": lambda f: f.latency_seconds * 1e6,
-        "bandwidth, GB/s": lambda f: f.bytes_per_second / 1e9,
-    }
-    for title, figure in tables.items():
-        print(f"\n{title:16}{'gohpl':>8} {'Open MPI':>9}  median ratio (range)")
-        for name, pairs in results.items():
-            print(f"{name:16}{summary(pairs, figure)}")
-    args.output.parent.mkdir(parents=True, exist_ok=True)
-    args.output.write_text("".join(record + "\n" for record in records))
+    append_records(fresh(args.output), records)
+    met = [judge(transport.name, peer.tolerance, results[transport.name])
+           for peer in PEERS for transport in peer.rivals]
+    sys.exit(0 if all(met) else 1)
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ func openLibrary() (*library, error) {
 	if initialized.Swap(true) {
 		return nil, errors.New("MPI can be started only once in a process")
 	}
-	l := &library{name: libraryName(), leave: make(chan struct{}), left: make(chan error)}
+	l := &library{name: libraryName(), leave: make(chan struct{}), left: make(chan error, 1)}
 	if strings.HasPrefix(l.name, "Open MPI") && C.built_for_open_mpi() == 0 {
 		// Go's build cache does not notice that mpicc now wraps another MPI.
 		return nil, fmt.Errorf("this program was compiled for another MPI than %s: build it again with `go build -a`", l.name)
@@ -154,9 +154,15 @@ func libraryName() string {
 	return strings.Join(strings.Fields(strings.Replace(name, "Version:", "", 1)), " ")
 }
 
-func (l *library) close() error {
+// close calls MPI_Finalize, and waits for it no longer than limit.
+func (l *library) close(limit time.Duration) error {
 	close(l.leave)
-	return <-l.left
+	select {
+	case err := <-l.left:
+		return err
+	case <-time.After(limit):
+		return fmt.Errorf("the job is complete, but MPI_Finalize of %s did not return within %v", l.name, limit)
+	}
 }
 
 func abortWorld(status int) { C.abort_world(C.int(status)) }

@@ -28,6 +28,13 @@ const (
 	eagerLimit = chunkSize / 2
 
 	defaultTimeout = time.Minute
+	// finalizePause lets every rank leave the last barrier before any starts
+	// to close its connections. Without it, MPICH 4.0 on UCX's TCP usually
+	// hangs in MPI_Finalize.
+	finalizePause = 200 * time.Millisecond
+	// leastFinalizeLimit keeps a short timeout from failing a large job whose
+	// library merely takes long to shut down.
+	leastFinalizeLimit = 20 * time.Second
 )
 
 // transport carries each stream as a series of MPI messages, which MPI keeps in
@@ -222,7 +229,8 @@ func (t *transport) finalize() error {
 			return err
 		}
 	}
-	return t.lib.close()
+	time.Sleep(finalizePause)
+	return t.lib.close(max(t.timeout, leastFinalizeLimit))
 }
 
 // settle leaves no operation pending, as MPI_Finalize requires. Each rank

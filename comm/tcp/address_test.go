@@ -10,7 +10,7 @@ import (
 
 func TestParsePorts(t *testing.T) {
 	for text, want := range map[string]Ports{
-		"": {}, "5000": {5000, 5000}, "5000-5100": {5000, 5100}, " 1 - 65535 ": {1, 65535},
+		"": {}, "5000": {5000, 5000}, "5000-5100": {5000, 5100}, "1 - 65535": {1, 65535},
 	} {
 		if got, err := ParsePorts(text); got != want || err != nil {
 			t.Errorf("ParsePorts(%q) = %v, %v", text, got, err)

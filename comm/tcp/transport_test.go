@@ -3,6 +3,7 @@ package tcp
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,28 @@ func TestConnectionsOpenOnFirstUse(t *testing.T) {
 		if got := pairsOf(nodes[rank]); got != want {
 			t.Errorf("rank %d is connected to %d ranks, want %d", rank, got, want)
 		}
+	}
+}
+
+func TestASteadyExchangeAllocatesNothing(t *testing.T) {
+	nodes := listenAll(t, 2)
+	comms := join(t, nodes, directoryOf(nodes))
+	out, in := make([]byte, 1<<20), make([]byte, 1<<20)
+	allocations := testing.AllocsPerRun(100, func() {
+		for _, size := range []int{8, 1 << 20} {
+			send, receive := comms[0].Isend(datatype.Slice(out[:size]), 1, 0), comms[1].Irecv(datatype.Slice(in[:size]), 0, 0)
+			for sent, received := false, false; !sent || !received; runtime.Gosched() {
+				var sendErr, receiveErr error
+				sent, sendErr = send.Test()
+				received, receiveErr = receive.Test()
+				if sendErr != nil || receiveErr != nil {
+					t.Fatal(sendErr, receiveErr)
+				}
+			}
+		}
+	})
+	if allocations > 0 && runtime.GOOS == "linux" {
+		t.Errorf("an exchange makes %v allocations", allocations)
 	}
 }
 
