@@ -38,7 +38,8 @@ type Endpoint struct {
 	lastID    uint32
 	contexts  uint64 // how many this rank has coined
 	sleepers  int
-	finished  bool
+	finished  bool // Close has ended this rank's own traffic
+	closed    bool // and then the transports, in good order
 }
 
 // Wake ends the rank's sleep, or its next one. Any goroutine may call it.
@@ -81,7 +82,7 @@ func (e *Endpoint) giveUp() { _ = e.shutDown(e.failure.Load()) }
 // shutDown closes the transports, in good order if cause is nil.
 func (e *Endpoint) shutDown(cause error) (err error) {
 	if e.err = cause; cause == nil {
-		e.err = ErrClosed
+		e.err, e.closed = ErrClosed, true
 	}
 	for _, r := range e.copies.items() {
 		r.transfer.stop()

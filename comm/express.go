@@ -75,6 +75,7 @@ func (c *Comm) receiveExpress(buf datatype.Buffer, from, tag int) bool {
 	x := &e.express
 	x.from, x.start, x.data, x.done = p, headerStart(frameRepeat, len(data), uint32(tag)), data, false
 	for t, polls := p.transport, 0; polls < memoryBurst && !t.Poll(); polls++ {
+		relax()
 	}
 	x.from, x.data = nil, nil
 	if x.done && e.unsent.len() > 0 {

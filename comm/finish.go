@@ -34,8 +34,11 @@ func (c *Comm) Close(ctx context.Context) error {
 func (e *Endpoint) finish(ctx context.Context) (already bool, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.finished && e.failure.Load() == nil {
-		return true, nil
+	if e.finished {
+		if err = e.check(); e.closed {
+			err = nil
+		}
+		return true, err
 	}
 	withdraw := func(r *request) bool {
 		r.err = ErrClosed

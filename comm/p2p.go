@@ -135,7 +135,8 @@ func (c *Comm) checkAddress(as role, rank, tag int) error {
 	return c.checkRank(rank)
 }
 
-// start checks a user's request and sets it going. The caller holds the lock.
+// start checks a user's request and sets it going. Blocking says that the caller
+// will wait for it at once. The caller holds the lock.
 func (c *Comm) start(as role, buf datatype.Buffer, rank, tag int, blocking bool) (*request, error) {
 	if err := c.checkAddress(as, rank, tag); err != nil {
 		return nil, err

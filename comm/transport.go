@@ -74,7 +74,7 @@ type Neighborhood interface {
 }
 
 // A RemoteReader is a [Transport] that may be able to read a peer's memory.
-// Long messages then bypass the stream where they can.
+// A long message then needs only one poll by its receiver, and none by its sender.
 type RemoteReader interface {
 	Transport
 

@@ -15,12 +15,13 @@ const (
 	// politeAfter is when a spinning rank starts to offer its CPU to other
 	// threads, in case the rank it waits for is one of them.
 	politeAfter = 20 * time.Microsecond
-	// yieldEvery is how often it lets other goroutines run as well.
-	yieldEvery = 200 * time.Microsecond
+	// yieldEvery is how often it lets other goroutines run as well. That is
+	// dear for a goroutine that is locked to its thread.
+	yieldEvery = time.Millisecond
 	// A burst of polls passes between looks at the clock and at the transports
 	// that the awaited message cannot come by. It lasts a few microseconds,
 	// whether a poll is a read of memory or a system call.
-	memoryBurst = 512
+	memoryBurst = 128
 	otherBurst  = 16
 )
 
@@ -88,6 +89,7 @@ func (w *waiter) step(ctx context.Context, r *request) {
 				}
 				return
 			}
+			relax()
 		}
 	}
 	again := e.nudge()
