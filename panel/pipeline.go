@@ -42,7 +42,7 @@ func NewPipeline(g *grid.Grid, arena []float64, offset int, cfg Config, threads 
 	}
 	l := cfg.layout(g.Position)
 	p := &Pipeline{grid: g, panels: make([]Panel, cfg.Count()), wires: make([]wire, cfg.Count())}
-	if err := p.factorizer.init(g, cfg, l, arena[offset+l.slots*l.slot:], threads); err != nil {
+	if err := p.init(g, cfg, l, arena[offset+l.slots*l.slot:], threads); err != nil {
 		return nil, err
 	}
 	longest := 0

@@ -36,33 +36,64 @@ func TestOtherShapes(t *testing.T) {
 		}
 		`, trial.name, trial.rows, trial.cols)
 	}
+	put(t, dir, "hook_test.go", hook+"}\n")
+	out := testWithOverlay(t, dir, ".")
+	if !strings.Contains(out, "TestPackedUpdate/avx2") {
+		t.Skip("this CPU has no AVX2")
+	}
+	for _, trial := range trials {
+		if !strings.Contains(out, "PASS: TestPackedUpdate/"+trial.name+" ") {
+			t.Errorf("the %s tile was not tested:\n%s", trial.name, out)
+		}
+	}
+}
+
+// The solver is tested at AVX-512's tile by giving that shape to the portable kernel.
+func TestSolverAtTheWidestTile(t *testing.T) {
+	table, err := os.ReadFile("../table.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, after, found := strings.Cut(string(table), "{Generic, Shape{Rows: 4, Cols: 4,")
+	if !found {
+		t.Fatal("the table has no 4×4 generic kernel")
+	}
+	dir, widest := t.TempDir(), amd64Tiles[len(amd64Tiles)-1]
+	put(t, dir, "table.go", fmt.Sprintf("%s{Generic, Shape{Rows: %d, Cols: %d,%s", before, widest.rows, widest.cols, after))
+	testWithOverlay(t, dir, "-short", "-run", "EveryGridAndTeam", "../../lu")
+}
+
+func put(t *testing.T, dir, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// testWithOverlay runs go test in package kernel, as if dir's files were in it.
+func testWithOverlay(t *testing.T, dir string, args ...string) string {
+	t.Helper()
 	parent, err := filepath.Abs("..")
 	if err != nil {
 		t.Fatal(err)
 	}
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
 	replace := map[string]string{}
-	for _, name := range []string{"routines_amd64.go", "routines_amd64.s", "hook_test.go"} {
-		replace[filepath.Join(parent, name)] = filepath.Join(dir, name)
+	for _, file := range files {
+		replace[filepath.Join(parent, file.Name())] = filepath.Join(dir, file.Name())
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{"hook_test.go": hook + "}\n", "overlay.json": string(overlay)} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	out, err := exec.Command("go", "test", "-C", parent, "-v", "-vet=off", "-overlay", filepath.Join(dir, "overlay.json")).CombinedOutput()
+	put(t, dir, "overlay.json", string(overlay))
+	args = append([]string{"test", "-C", parent, "-v", "-vet=off", "-overlay", filepath.Join(dir, "overlay.json")}, args...)
+	out, err := exec.Command("go", args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	if !strings.Contains(string(out), "TestPackedUpdate/avx2") {
-		t.Skip("this CPU has no AVX2")
-	}
-	for _, trial := range trials {
-		if !strings.Contains(string(out), "PASS: TestPackedUpdate/"+trial.name+" ") {
-			t.Errorf("the %s tile was not tested:\n%s", trial.name, out)
-		}
-	}
+	return string(out)
 }
