@@ -17,9 +17,9 @@ import (
 )
 
 // linkOptions measure a link in some hundredths of a second.
-var linkOptions = linkbench.Options{Sizes: []int{8, 1 << 20}, Trial: 3 * time.Millisecond}
+var linkOptions = linkbench.Options{Sizes: []int{8, 4 << 20}, Trial: 3 * time.Millisecond}
 
-// MeasureHost measures this host, without a job, in about half a second. It
+// MeasureHost measures this host, without a job, in under a second. It
 // takes the named kernel if this CPU has it, and otherwise the best.
 func MeasureHost(ctx context.Context, name kernel.Name) (Machine, error) {
 	if sound := linpack.Kernels(); !slices.Contains(sound, name) {

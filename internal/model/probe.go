@@ -22,12 +22,12 @@ import (
 // A probe is a small solve on one core, whose phase times give the costs. Two
 // block sizes tell the cost of an operation from that of an entry.
 const (
-	probeRounds = 3
+	probeRounds = 5
 	probeBlocks = 5 // the order, in the wider blocks
 	probeNarrow = 5 // the ratio of the two block sizes
 	// probeTime bounds a solve on a slow CPU, by making it smaller.
 	probeTime = 80 * time.Millisecond
-	peakTime  = 10 * time.Millisecond
+	peakTime  = 4 * time.Millisecond
 )
 
 // measureCore probes on all of the CPUs at once, and returns the mean core.
@@ -94,22 +94,20 @@ func probeCore(ctx context.Context, g *grid.Grid, o lu.Options) (Core, error) {
 	if narrow.NB > o.NB/2 {
 		narrow.NB = o.NB / 2
 	}
-	var peaks []float64
 	var timings [2]timing
 	for i, options := range []lu.Options{narrow, o} {
 		s, err := lu.New(ctx, g, n, options)
 		if err != nil {
 			return Core{}, err
 		}
-		s.Parallel(func(int) { peaks = append(peaks, k.Peak(peakTime)) })
-		timings[i], err = timeSolves(ctx, s, n, options.NB)
+		timings[i], err = timeSolves(ctx, s, k, n, options.NB)
 		if err = errors.Join(err, s.Close()); err != nil {
 			return Core{}, err
 		}
 	}
 	a, b := timings[0], timings[1]
 	return Core{
-		Kernel: k.Name(), Peak: slices.Max(peaks),
+		Kernel: k.Name(), Peak: b.peak,
 		Update: fit(a.update, b.update), Panel: fit(a.panel, b.panel), Exchange: fit(a.exchange, b.exchange),
 	}, nil
 }
@@ -119,22 +117,28 @@ type sample struct{ flops, entries, seconds float64 }
 
 func (s *sample) add(flops, entries float64) { s.flops, s.entries = s.flops+flops, s.entries+entries }
 
-type timing struct{ update, panel, exchange sample }
+// A timing holds the medians of a few solves, and of the peak next to each.
+type timing struct {
+	update, panel, exchange sample
+	peak                    float64
+}
 
-func timeSolves(ctx context.Context, s *lu.Solver, n, nb int) (t timing, err error) {
+func timeSolves(ctx context.Context, s *lu.Solver, k *kernel.Kernel, n, nb int) (t timing, err error) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var updates, panels, exchanges []float64
+	var updates, panels, exchanges, peaks []float64
 	for range probeRounds {
 		s.Matrix().Fill(func(_, _ int) float64 { return random.Float64() - 0.5 })
 		if err := s.Solve(ctx); err != nil {
 			return t, err
 		}
+		s.Parallel(func(int) { peaks = append(peaks, k.Peak(peakTime)) })
 		phases := s.Progress().Phases
 		updates = append(updates, phases.Update.Seconds())
 		panels = append(panels, phases.Panel.Seconds())
 		exchanges = append(exchanges, phases.Exchange.Seconds())
 	}
 	t.update.seconds, t.panel.seconds, t.exchange.seconds = median(updates), median(panels), median(exchanges)
+	t.peak = median(peaks)
 	for left := n; left > 0; left -= nb {
 		w, tall := float64(min(nb, left)), float64(left)
 		rest := tall - w

@@ -29,7 +29,7 @@ type race struct {
 }
 
 // mostRounds ends a partial race whose trials are too short to fill its time.
-const mostRounds = 60
+const mostRounds = 30
 
 // An entrant is a candidate in a race.
 type entrant struct {

@@ -21,8 +21,8 @@ const (
 // How the budget is spent.
 const (
 	screeningShare  = 0.4  // on the axes
-	screeningTrials = 100  // about so many trials fill that share
-	screeningRounds = 8    // at most, on one axis
+	screeningTrials = 240  // about so many trials fill that share
+	screeningRounds = 10   // at most, on one axis
 	finalShare      = 0.62 // of the rest on the final, and what remains on the check
 	finalRounds     = 4    // at least, if they fit
 	checkRounds     = 5
@@ -185,15 +185,15 @@ func (s *search) rival(final *race) *entrant {
 }
 
 // affordableN returns the real N if two rounds of the default and a rival fit in
-// the time that is left, or else the largest of some smaller orders at which they do.
+// the time that is left, or else a smaller one at which a whole check does.
 func (s *search) affordableN(left float64, rival linpack.Params) int {
-	const rounds, shrink = 2, 0.8
+	const shrink = 0.8
 	_, finalN := s.earlier.entrants(finalStage)
 	_, checkN := s.earlier.entrants(checkStage)
-	n := s.start.N
+	n, rounds := s.start.N, 2.0
 	for n > max(finalN, checkN, s.start.NB) &&
 		rounds*(s.forecast.shortest(withN(s.start, n))+s.forecast.shortest(withN(rival, n))) > left {
-		n = wholeBlocks(withN(s.start, int(shrink*float64(n)))).N
+		n, rounds = wholeBlocks(withN(s.start, int(shrink*float64(n)))).N, checkRounds
 	}
 	return n
 }

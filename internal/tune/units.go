@@ -18,7 +18,7 @@ type Limit struct {
 const defaultShare = 0.8
 
 // quantityForm is a number, a prefix such as G or Gi, and the rest.
-var quantityForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) ?(?i:([KMGTP])(i?))?(.*)$`)
+var quantityForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) ?(?:([KMGTPkmgtp])([iI]?))?(.*)$`)
 
 // A quantity is a number as people type it.
 type quantity struct {
