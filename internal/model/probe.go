@@ -26,7 +26,7 @@ const (
 	probeBlocks = 5 // the order, in the wider blocks
 	probeNarrow = 5 // the ratio of the two block sizes
 	// probeTime bounds a solve on a slow CPU, by making it smaller.
-	probeTime = 80 * time.Millisecond
+	probeTime = 60 * time.Millisecond
 	peakTime  = 4 * time.Millisecond
 )
 
@@ -106,10 +106,12 @@ func probeCore(ctx context.Context, g *grid.Grid, o lu.Options) (Core, error) {
 		}
 	}
 	a, b := timings[0], timings[1]
-	return Core{
+	core := Core{
 		Kernel: k.Name(), Peak: b.peak,
 		Update: fit(a.update, b.update), Panel: fit(a.panel, b.panel), Exchange: fit(a.exchange, b.exchange),
-	}, nil
+	}
+	core.Peak = max(core.Peak, core.Rate()) // only interference can put it lower
+	return core, nil
 }
 
 // A sample is the work of one phase of a solve, and the time that it took.
@@ -126,7 +128,8 @@ type timing struct {
 func timeSolves(ctx context.Context, s *lu.Solver, k *kernel.Kernel, n, nb int) (t timing, err error) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var updates, panels, exchanges, peaks []float64
-	for range probeRounds {
+	// On a machine that is busy with other work, more rounds would not help.
+	for start := time.Now(); len(peaks) < probeRounds && time.Since(start) <= probeRounds*probeTime; {
 		s.Matrix().Fill(func(_, _ int) float64 { return random.Float64() - 0.5 })
 		if err := s.Solve(ctx); err != nil {
 			return t, err
