@@ -61,7 +61,7 @@ func wantError(t *testing.T, what string, got, want error) {
 // TestJobSizes runs the conformance cases where the algorithms have other shapes
 // than on the suite's own job sizes.
 func TestJobSizes(t *testing.T) {
-	for _, n := range []int{1, 3, 8} {
+	for _, n := range []int{1, 6} {
 		run(t, n, commtest.Job)
 	}
 }

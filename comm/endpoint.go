@@ -6,9 +6,15 @@ import (
 	"sync/atomic"
 )
 
+// apart keeps a struct off the cache lines of the one before it, which may be
+// another rank's.
+type apart [128]byte
+
 // An Endpoint is a rank as its transports see it. It holds all the rank's
 // traffic, whichever communicator that belongs to. Only a [Transport] needs it.
 type Endpoint struct {
+	_ apart
+
 	// These do not change after New.
 	rank       int
 	spin       bool

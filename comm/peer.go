@@ -7,6 +7,8 @@ const messageCost = 128
 // A peer is the state of the two streams between this rank and one other. It
 // is made on first use.
 type peer struct {
+	_ apart
+
 	rank      int
 	transport Transport
 	nearby    Neighborhood // the transport, if it is one

@@ -13,6 +13,9 @@ const (
 	line = 128
 	// slotCount is how many writes an inbox holds.
 	slotCount = 512
+	// releaseEvery is how many slots without data are released together,
+	// which spares most short messages an atomic store.
+	releaseEvery = 32
 	// inlineSize is how many bytes fit in a slot itself.
 	inlineSize = line - 16
 	// pieceSize bounds one write, so that the owner empties a long message's
@@ -174,7 +177,9 @@ func (p *port) poll() bool {
 		}
 		p.endpoint.Deliver(p.ranks[s.from], bytes[:n])
 		p.head = makePosition(p.head.slots()+1, p.head.bytes()+span(n))
-		box.head.Store(uint64(p.head))
+		if n > inlineSize || p.head.slots()%releaseEvery == 0 {
+			box.head.Store(uint64(p.head))
+		}
 	}
 	if taken > 0 && box.crowded.Load() != 0 {
 		box.crowded.Store(0)
