@@ -7,8 +7,10 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -48,14 +50,32 @@ var gaps = regexp.MustCompile(`[\s\pZ]*(=)[\s\pZ]*|([^:\s\pZ])[\s\pZ]*(:)[\s\pZ]
 //
 // The slots of a repeated host add up, and it keeps the place of its first line.
 // An error names the file and the line.
+//
+// A pipe, as in "<(scontrol show hostnames)", can be read only once. Later calls
+// for its path return the same hosts.
 func ReadHostfile(path string) ([]Host, error) {
+	piped.Lock()
+	defer piped.Unlock()
+	if hosts, drained := piped.hosts[path]; drained {
+		return slices.Clone(hosts), nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("hostfile: %w", err)
 	}
 	defer file.Close()
-	return parseHostfile(file, path)
+	hosts, err := parseHostfile(file, path)
+	if info, statErr := file.Stat(); err == nil && statErr == nil && !info.Mode().IsRegular() {
+		piped.hosts[path] = slices.Clone(hosts)
+	}
+	return hosts, err
 }
+
+// piped holds the hostfiles that came from pipes, by path.
+var piped = struct {
+	sync.Mutex
+	hosts map[string][]Host
+}{hosts: map[string][]Host{}}
 
 func parseHostfile(r io.Reader, path string) ([]Host, error) {
 	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))

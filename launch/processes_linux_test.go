@@ -200,6 +200,21 @@ func TestRemoteRankZero(t *testing.T) {
 	}
 }
 
+func TestHostfileFromPipe(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	fmt.Fprint(w, cleanHostfile)
+	w.Close()
+	for range 2 {
+		if got, err := ReadHostfile(fmt.Sprint("/dev/fd/", r.Fd())); err != nil || !slices.Equal(got, cleanHosts) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	}
+}
+
 func TestUnreachableHosts(t *testing.T) {
 	t.Parallel()
 	p, _ := way{hostfile: "far\ndown:2\nmute"}.start(t, "-timeout=1s", "sum")

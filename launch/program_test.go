@@ -75,7 +75,7 @@ func program(args []string) int {
 		return exit.Code
 	}
 	if err != nil && !errors.Is(err, ErrReported) {
-		fmt.Fprintln(os.Stderr, "error:", err)
+		fmt.Println("error:", err) // two streams from another host would not keep their order
 	}
 	switch {
 	case err == nil:
