@@ -98,7 +98,7 @@ func penalty(applies bool, share float64) float64 {
 }
 
 func TestSearchFindsTheBestDespiteNoise(t *testing.T) {
-	const seeds = 20
+	const seeds = 100
 	var near, covered int
 	for seed := range uint64(seeds) {
 		w := newWorld(desktop(), seed, bumpy)
@@ -115,7 +115,7 @@ func TestSearchFindsTheBestDespiteNoise(t *testing.T) {
 			t.Errorf("seed %d: not checked afresh at the real N: %+v", seed, found)
 		}
 	}
-	if near < seeds-2 || covered < seeds-3 {
+	if near < 80 || covered < 88 {
 		t.Errorf("of %d searches, %d came within 3%% of the best, and %d intervals held the true gain", seeds, near, covered)
 	}
 }
