@@ -70,9 +70,9 @@ func partCols(cols, p int) int {
 }
 
 // Memory returns the bytes that the rank at a grid position allocates to solve
-// a system of order n, with all of its buffers. The rank at (0, 0) has the most
-// rows and columns. The result is math.MaxInt64 for a size beyond any address
-// space, and 0 for arguments that New would refuse.
+// a system of order n, with all of its buffers. The rank at (0, 0) has the
+// largest part of the matrix. The result is math.MaxInt64 for a size beyond any
+// address space, and means nothing for arguments that New would refuse.
 func Memory(n int, at grid.Position, o Options) int64 {
 	if n < 0 || at.P < 1 || at.Q < 1 || o.check() != nil {
 		return 0
@@ -85,7 +85,7 @@ func Memory(n int, at grid.Position, o Options) int64 {
 	}
 	const perPanel = 1024 // its description and datatypes, on the heap
 	l := newLayout(n, at, &o)
-	return 8*int64(l.floats) + perPanel*int64(l.panelCfg.Count())
+	return 8*int64(l.floats) + perPanel*int64(ceilDiv(n, o.NB))
 }
 
 // ceilDiv returns ⌈a/b⌉ for a ≥ 0, without overflow.

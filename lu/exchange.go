@@ -50,6 +50,9 @@ func (x *exchange) init(s *Solver, staging ...[]float64) {
 	x.stage.x, x.solve.x = x, x
 	for i := range x.lanes {
 		x.lanes[i] = lane{staging: staging[i], relay: relay.New(s.grid.ColComm, i, maxSwapHops(p))}
+		if len(s.options.CPUs) >= s.Threads() { // polling needs a core of one's own
+			x.lanes[i].relay.Others = s.advance
+		}
 	}
 }
 
@@ -130,10 +133,6 @@ func (x *exchange) complete(ctx context.Context, i int) error {
 	s.hashStaged(Received, l)
 	x.solve.run(l)
 	return nil
-}
-
-func (x *exchange) advance() error {
-	return errors.Join(x.lanes[0].relay.Advance(), x.lanes[1].relay.Advance())
 }
 
 func (x *exchange) finish(ctx context.Context) error {

@@ -2,6 +2,7 @@ package lu
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/gohpl/gohpl/comm"
@@ -13,6 +14,9 @@ import (
 // and panel variant it is the same on every grid and with every other option.
 // Every rank of the grid must call it, after Solve.
 func (s *Solver) Fingerprint(ctx context.Context) (uint64, error) {
+	if s.team == nil {
+		return 0, errors.New("lu: the solver is closed")
+	}
 	sum, err := comm.Allreduce(ctx, s.grid.All, []uint64{s.hashU()}, comm.Sum)
 	if err != nil {
 		return 0, err

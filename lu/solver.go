@@ -157,13 +157,14 @@ func (s *Solver) touch(buffers []float64) {
 	s.Parallel(func(t int) { write(buffers[len(buffers)*t/s.Threads() : len(buffers)*(t+1)/s.Threads()]) })
 }
 
-// Close releases the threads and the memory, which makes Matrix invalid.
+// Close releases the threads and the memory, which empties Matrix. After it,
+// methods that return an error fail, and Parallel and EachRows must not be called.
 func (s *Solver) Close() error {
 	if s.team != nil {
 		s.team.Close()
 	}
 	memory := s.memory
-	s.team, s.memory = nil, nil
+	s.team, s.memory, s.a.Local = nil, nil, blas64.General{}
 	if memory == nil || s.exposed {
 		return nil // only a panic leaves it exposed, and that ends the job
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -186,4 +187,39 @@ func TestTilesStayBalanced(t *testing.T) {
 			t.Fatalf("from row %d, threads own %v tiles", top, owned)
 		}
 	}
+}
+
+// With a core of its own, a rank that waits for rows polls its other relays.
+func TestPollingWhileWaitingForRows(t *testing.T) {
+	sys, o := randomSystem(24), options(3)
+	want := solveOn(t, shape{p: 1, q: 1}, sys, o).fingerprint
+	o.Route, o.Swap = panel.Ring, SpreadRoll
+	withSolver(t, shape{p: 3, q: 3}, sys, o, func(ctx context.Context, s *Solver) error {
+		for i := range s.exchange.lanes {
+			s.exchange.lanes[i].relay.Others = func() (bool, error) {
+				runtime.Gosched() // these ranks have no such core
+				return s.advance()
+			}
+		}
+		if err := s.Solve(ctx); err != nil {
+			return err
+		}
+		got, err := s.Fingerprint(ctx)
+		if got != want {
+			t.Error("polling gives another fingerprint")
+		}
+		return err
+	})
+}
+
+func TestClosedSolverRefuses(t *testing.T) {
+	withSolver(t, shape{p: 1, q: 1}, randomSystem(5), options(2), func(ctx context.Context, s *Solver) error {
+		err := errors.Join(s.Solve(ctx), s.Close())
+		_, noSolution := s.Solution(ctx)
+		_, noFingerprint := s.Fingerprint(ctx)
+		if s.Solve(ctx) == nil || noSolution == nil || noFingerprint == nil || s.Matrix().Local.Data != nil {
+			t.Error("a closed solver can still be used")
+		}
+		return err
+	})
 }

@@ -126,12 +126,20 @@ func (t *updateTiles) Do(thread, owner, i int) {
 func (s *Solver) poll(ctx context.Context) error {
 	if s.grid.All.Size() > 1 {
 		defer s.clock.enter(s.clock.enter(&s.progress.Phases.Broadcast))
-		if err := s.panels.Advance(); err != nil {
-			return err
-		}
-		if err := s.exchange.advance(); err != nil {
+		if _, err := s.advance(); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// advance moves every relay on, and reports whether one still owes a send.
+func (s *Solver) advance() (owing bool, err error) {
+	owing, err = s.panels.Advance()
+	for i := 0; i < len(s.exchange.lanes) && err == nil; i++ {
+		r := s.exchange.lanes[i].relay
+		err = r.Advance()
+		owing = owing || r.Owing()
+	}
+	return owing, err
 }

@@ -28,7 +28,7 @@ type Config struct {
 	InFlight int    // how many panels are held at once, at least 1
 	Align    int    // blocks start at a multiple of this many float64s, at least 1
 	// Watch, if not nil, sees each pivot candidate before it is sent, and each
-	// winner after it is received.
+	// winner after it is received. The message is opaque, and fit for hashing.
 	Watch func(received bool, message []float64)
 }
 
@@ -48,11 +48,14 @@ func (c *Config) check() error {
 	return nil
 }
 
-// Count returns the number of panels.
-func (c *Config) Count() int { return ceilDiv(c.N, c.NB) }
+func (c *Config) count() int { return ceilDiv(c.N, c.NB) }
 
-// Floats returns how much of the arena a rank's Pipeline takes.
+// Floats returns how much of the arena a rank's Pipeline takes, or 0 if
+// NewPipeline would refuse the Config.
 func (c *Config) Floats(at grid.Position, threads int) int {
+	if c.check() != nil || at.P < 1 {
+		return 0
+	}
 	l := c.layout(at)
 	return l.slots*l.slot + l.head + threads*l.slab
 }
@@ -76,7 +79,7 @@ func (c *Config) layout(at grid.Position) layout {
 	const line = 8
 	aligned := func(n int) int { return ceilDiv(n, c.Align) * c.Align }
 	rows, _ := at.Axes(c.NB)
-	l := layout{width: min(c.NB, c.N), slots: min(c.InFlight, c.Count())}
+	l := layout{width: min(c.NB, c.N), slots: min(c.InFlight, c.count())}
 	l.l1Stride = (ceilDiv(l.width, line) | 1) * line
 	l.slab = slabRows * l.width
 	l.l2 = aligned(ceilDiv(rows.Count(c.N)-rows.Count(l.width), slabRows) * l.slab)

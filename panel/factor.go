@@ -7,12 +7,16 @@ import (
 	"github.com/gohpl/gohpl/internal/kernel"
 )
 
+// columnsPerPoll columns of a tall panel take about as long as a tile of the update.
+const columnsPerPoll = 8
+
 // A factorizer runs the recursion. The panel's rows start out in the
 // workspace, spread over the process column. Each pivot row moves from there to
 // L1, of which every rank keeps a whole copy. So the recursion has two kinds of
 // step: a tall one on the workspace, for all threads, and a small one on L1.
 type factorizer struct {
 	variant Variant
+	poll    func() (bool, error) // keeps earlier panels moving; may be nil
 	workspace
 	pivoter
 }
@@ -48,6 +52,11 @@ func (f *factorizer) columns(ctx context.Context, lo, hi int) error {
 	form, step := v.Unblocked, 1
 	switch {
 	case hi-lo == 1:
+		if f.poll != nil && lo%columnsPerPoll == 0 {
+			if _, err := f.poll(); err != nil {
+				return err
+			}
+		}
 		return f.pivot(ctx, &f.workspace, lo)
 	case hi-lo > v.MinWidth:
 		form, step = v.Recursive, ceilDiv(ceilDiv(hi-lo, v.MinWidth), v.Parts)*v.MinWidth

@@ -9,7 +9,7 @@ type Panel struct {
 	// L1 is the factored diagonal block: L1 below the diagonal, U1 on and above.
 	L1 blas64.General
 	// L2 holds this process row's Rows rows below the diagonal block, in the
-	// kernel's packed format.
+	// kernel's packed format. That format is opaque, and may change.
 	L2   []float64
 	Rows int
 

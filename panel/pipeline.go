@@ -21,7 +21,8 @@ type Pipeline struct {
 	panels []Panel
 	wires  []wire
 	slots  []slot
-	routes [][]relay.Hop // by this rank's distance from the root
+	route  Route
+	hops   []relay.Hop // scratch
 	factorizer
 }
 
@@ -41,18 +42,18 @@ func NewPipeline(g *grid.Grid, arena []float64, offset int, cfg Config, threads 
 		return nil, fmt.Errorf("panel: an arena of %d entries has no room for %d at offset %d", len(arena), need, offset)
 	}
 	l := cfg.layout(g.Position)
-	p := &Pipeline{grid: g, panels: make([]Panel, cfg.Count()), wires: make([]wire, cfg.Count())}
+	p := &Pipeline{grid: g, panels: make([]Panel, cfg.count()), wires: make([]wire, cfg.count())}
 	if err := p.init(g, cfg, l, arena[offset+l.slots*l.slot:], threads); err != nil {
 		return nil, err
 	}
-	longest := 0
-	for distance := range g.Q {
-		p.routes = append(p.routes, cfg.Route.hops(distance, g.Q))
-		longest = max(longest, len(p.routes[distance]))
+	p.route, p.hops = cfg.Route, make([]relay.Hop, 0, cfg.Route.maxHops(g.Q))
+	if g.Q > 1 {
+		p.poll = p.Advance
 	}
 	for i := range l.slots {
-		p.slots = append(p.slots, slot{arena[offset+i*l.slot:][:l.l2], relay.New(g.RowComm, i, longest)})
-		p.touch(p.slots[i].l2)
+		memory := arena[offset+i*l.slot:][:l.slot]
+		p.slots = append(p.slots, slot{memory[:l.l2], relay.New(g.RowComm, i, cap(p.hops))})
+		p.touch(memory)
 	}
 
 	rows, _ := g.Axes(cfg.NB)
@@ -93,21 +94,23 @@ func (p *Pipeline) Factor(ctx context.Context, k int, a *grid.Matrix, mark bool)
 func (p *Pipeline) Broadcast(k int) error {
 	q, r := p.grid.Q, p.slot(k).relay
 	root := k % q
-	for _, hop := range p.routes[(p.grid.Col-root+q)%q] {
+	for _, hop := range p.route.hops(p.hops, (p.grid.Col-root+q)%q, q) {
 		r.Add(hop.Dir, (hop.Peer+root)%q, p.wires[k].buffer(hop.First, hop.End))
 	}
 	return r.Advance()
 }
 
-// Advance moves the broadcasts on as far as it can without waiting.
-func (p *Pipeline) Advance() error {
+// Advance moves the broadcasts on as far as it can without waiting. It
+// reports whether this rank has still to forward a panel that has not arrived.
+func (p *Pipeline) Advance() (owing bool, err error) {
 	p.grid.RowComm.Progress()
 	for i := range p.slots {
 		if err := p.slots[i].relay.Advance(); err != nil {
-			return err
+			return false, err
 		}
+		owing = owing || p.slots[i].relay.Owing()
 	}
-	return nil
+	return owing, nil
 }
 
 // Wait returns panel k once it has arrived.

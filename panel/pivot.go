@@ -113,7 +113,7 @@ func (p *pivoter) offer(w *workspace, j int) {
 // agree replaces the message with the whole process column's.
 func (p *pivoter) agree(ctx context.Context) error {
 	if p.column.Size() == 1 {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	if p.watch != nil {
 		p.watch(false, p.message)

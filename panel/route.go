@@ -9,36 +9,39 @@ import (
 // whole, as a hop's End, stands for the entire panel.
 const whole = -1
 
-// hops returns the messages of rank me among q, where the root is rank 0.
-func (r Route) hops(me, q int) []relay.Hop {
+// maxHops bounds the length of the route's list of messages for any of q ranks.
+func (r Route) maxHops(q int) int { return 3*r.pieces(q) + 2 }
+
+// hops appends the messages of rank me among q, where the root is rank 0.
+func (r Route) hops(route []relay.Hop, me, q int) []relay.Hop {
 	half := (q + 1) / 2
 	switch r {
 	case Ring:
-		return chains(me, q, 1)
+		return chains(route, me, q, 1)
 	case RingModified:
-		return chains(me, q, 1, 2)
+		return chains(route, me, q, 1, 2)
 	case TwoRing:
-		return chains(me, q, 1, half)
+		return chains(route, me, q, 1, half)
 	case TwoRingModified:
-		return chains(me, q, 1, 2, half)
+		return chains(route, me, q, 1, 2, half)
 	case Long:
-		return scatterRoll(me, q)
+		return scatterRoll(route, me, q)
 	}
-	var first []relay.Hop
 	if me <= 1 {
-		first = chains(me, min(q, 2), 1)
+		route = chains(route, me, min(q, 2), 1)
 	}
 	if me == 1 {
-		return first
+		return route
 	}
 	// The others close ranks, and rank 0 is still the root.
-	rest := scatterRoll(max(me-1, 0), r.pieces(q))
-	for i := range rest {
-		if rest[i].Peer > 0 {
-			rest[i].Peer++
+	first := len(route)
+	route = scatterRoll(route, max(me-1, 0), r.pieces(q))
+	for i := first; i < len(route); i++ {
+		if route[i].Peer > 0 {
+			route[i].Peer++
 		}
 	}
-	return append(first, rest...)
+	return route
 }
 
 // pieces returns how many pieces the route cuts a panel into.
@@ -55,8 +58,7 @@ func (r Route) pieces(q int) int {
 // chains sends the whole panel from the root to each head, and on from rank to
 // rank until the next head. A chain of length n takes n times the panel's
 // transfer time, but each of its ranks sends only once.
-func chains(me, q int, heads ...int) []relay.Hop {
-	var route []relay.Hop
+func chains(route []relay.Hop, me, q int, heads ...int) []relay.Hop {
 	for rank := 1; rank < q; rank++ {
 		from := rank - 1
 		if slices.Contains(heads, rank) {
@@ -74,13 +76,16 @@ func chains(me, q int, heads ...int) []relay.Hop {
 
 // scatterRoll takes log₂q + q−1 latencies, and twice the panel's transfer time
 // whatever q is. The roll leaves out what the scatter has already delivered.
-func scatterRoll(me, q int) []relay.Hop {
-	roll := slices.DeleteFunc(relay.Roll(nil, me, q), func(h relay.Hop) bool {
+func scatterRoll(route []relay.Hop, me, q int) []relay.Hop {
+	route = relay.Scatter(route, me, q)
+	scatter := len(route)
+	route = relay.Roll(route, me, q)
+	roll := slices.DeleteFunc(route[scatter:], func(h relay.Hop) bool {
 		receiver := me
 		if h.Dir == relay.Send {
 			receiver = h.Peer
 		}
 		return receiver <= h.First && h.First < relay.SubtreeEnd(receiver, q)
 	})
-	return append(relay.Scatter(nil, me, q), roll...)
+	return route[:scatter+len(roll)]
 }

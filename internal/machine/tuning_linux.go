@@ -28,27 +28,32 @@ var startCPUs = func() []int {
 func AllowedCPUs() []int { return slices.Clone(startCPUs) }
 
 // Pin locks the calling goroutine to its thread, and that thread to one CPU.
-// The same goroutine calls unpin to undo both. After an error nothing is
-// locked, and unpin does nothing.
+// The same goroutine calls unpin, which gives the thread the process's starting
+// mask: so pins that overlap leave none behind, in whatever order they end.
+// After an error nothing is locked, and unpin does nothing.
 func Pin(cpu int) (unpin func(), err error) {
-	before, only := unix.NewCPUSet(maxCPUs), unix.NewCPUSet(maxCPUs)
-	if cpu >= 0 {
-		only.Set(cpu)
-	}
 	runtime.LockOSThread()
-	if err = unix.SchedGetaffinityDynamic(0, before); err == nil {
-		err = unix.SchedSetaffinityDynamic(0, only)
-	}
-	if err != nil {
+	if err = confine(cpu); err != nil {
 		runtime.UnlockOSThread()
 		return func() {}, fmt.Errorf("cannot pin a thread to CPU %d: %w", cpu, err)
 	}
 	return func() {
 		// A thread that stays pinned stays locked, and ends with its goroutine.
-		if unix.SchedSetaffinityDynamic(0, before) == nil {
+		if confine(startCPUs...) == nil {
 			runtime.UnlockOSThread()
 		}
 	}, nil
+}
+
+// confine sets the calling thread's CPU mask.
+func confine(cpus ...int) error {
+	mask := unix.NewCPUSet(maxCPUs)
+	for _, cpu := range cpus {
+		if cpu >= 0 {
+			mask.Set(cpu)
+		}
+	}
+	return unix.SchedSetaffinityDynamic(0, mask)
 }
 
 // adviseHugePages may fail, on a kernel without them; small pages then serve.

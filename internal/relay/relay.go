@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/gohpl/gohpl/comm"
@@ -21,10 +22,15 @@ const (
 type Relay struct {
 	// Trace, if not nil, sees each message as it is posted.
 	Trace func(dir Direction, peer, bytes int)
+	// Others, if not nil, advances the rank's other relays, and reports whether
+	// one of them still owes a send. As long as one does, Wait polls instead
+	// of blocking, so that the ranks further along its route are not held up.
+	Others func() (owing bool, err error)
 
 	comm     *comm.Comm
 	tag      int
 	messages []message
+	lastSend int // one more than the index of the last send
 	passed   int // the messages before this one are received, or on their way
 }
 
@@ -49,8 +55,13 @@ func (r *Relay) Add(dir Direction, peer int, data datatype.Buffer) {
 	r.messages = append(r.messages, message{dir: dir, peer: peer, data: data})
 	if dir == Receive {
 		r.post(&r.messages[len(r.messages)-1])
+	} else {
+		r.lastSend = len(r.messages)
 	}
 }
+
+// Owing reports whether a send is still waiting for a receive.
+func (r *Relay) Owing() bool { return r.passed < r.lastSend }
 
 func (r *Relay) post(m *message) {
 	if r.Trace != nil {
@@ -81,6 +92,15 @@ func (r *Relay) Wait(ctx context.Context) error {
 		if err := r.Advance(); err != nil || r.passed == len(r.messages) {
 			return err
 		}
+		if r.Others != nil {
+			owing, err := r.Others()
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+				return err
+			}
+			if owing || r.passed == len(r.messages) {
+				continue
+			}
+		}
 		if _, err := r.messages[r.passed].request.Wait(ctx); err != nil {
 			return err
 		}
@@ -100,6 +120,6 @@ func (r *Relay) Finish(ctx context.Context) error {
 			}
 		}
 	}
-	r.messages, r.passed = r.messages[:0], 0
+	r.messages, r.passed, r.lastSend = r.messages[:0], 0, 0
 	return nil
 }

@@ -127,6 +127,7 @@ func (t *Team) startChildren(thread int) (first, end int) {
 // take does the part of the job that falls to a thread and those below it.
 func (t *Team) take(thread int) {
 	m := &t.members[thread]
+	m.fault = nil
 	first, end := t.startChildren(thread)
 	t.guardedWork(thread)
 	for child := first; child < end; child++ {

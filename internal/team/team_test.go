@@ -100,6 +100,7 @@ func TestPanicReachesThreadZero(t *testing.T) {
 		if got := fmt.Sprint(recover()); !strings.Contains(got, "thread 7: boom") {
 			t.Errorf("recovered %q", got)
 		}
+		team.Run(9, func(int) {}, nil) // the next job does not panic
 	}()
 	team.Run(9, func(thread int) {
 		if thread == 7 {
