@@ -133,6 +133,9 @@ func nearest(typed string, names []string) string {
 	typed = strings.ToLower(typed)
 	best, least := "", min(3, len(typed)/2+1)
 	for _, name := range names {
+		if len(typed) == len("-n") && len(name) == len("-n") && typed != name {
+			continue // any letter is one slip from any other
+		}
 		distance := levenshtein.ComputeDistance(typed, name)
 		if len(typed) > 3 && len(name) > 3 && (strings.HasPrefix(name, typed) || strings.HasPrefix(typed, name)) {
 			distance = min(distance, 1)

@@ -22,7 +22,7 @@ func TestEachHostOutlivesBadHosts(t *testing.T) {
 	for _, program := range []string{"sh", "sha256sum", "mktemp", "head"} {
 		testenv.Need(t, program)
 	}
-	c := invoke(t, "-each-host -hostfile hosts -n 64 -nb 16")
+	c := invoke(t, "-each-host -hostfile hosts -n 64 -nb 16 -progress")
 	for name, content := range map[string]string{"ssh": fakeSSH, "hosts": "good1:2\ndown\nslow\ndying:2\ncorrupt:2\ngood2\n"} {
 		if err := os.WriteFile(filepath.Join(c.Dir, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
@@ -35,6 +35,9 @@ func TestEachHostOutlivesBadHosts(t *testing.T) {
 		if records[i].Status != want {
 			t.Errorf("host %d is %s, want %s", i, records[i].Status, want)
 		}
+	}
+	if !regexp.MustCompile(`(?m)^\S+ \S+ N=64 NB=16 1x1: `).Match(c.stderr.Bytes()) {
+		t.Error("no line of progress names its host")
 	}
 	for _, want := range []string{`--exclude=down,dying,corrupt\n`, `slower than the rest: .*slow`, `down .*no route to host`, `dying .*status 9`} {
 		if !regexp.MustCompile(want).Match(c.stdout.Bytes()) {

@@ -11,6 +11,7 @@ import (
 	"github.com/gohpl/gohpl/internal/model"
 	"github.com/gohpl/gohpl/internal/run"
 	"github.com/gohpl/gohpl/internal/tune"
+	"github.com/gohpl/gohpl/launch"
 )
 
 func init() {
@@ -50,6 +51,7 @@ func setupLinpack(fs *flag.FlagSet) action {
 		case !*dry && *elsewhere != model.Description{}:
 			return usagef("-hosts, -cores, -core-gflops, -latency and -bandwidth describe a machine for -dry-run")
 		case *dry:
+			warnOfIdleFlags(fs, job)
 			return run.DryRun(ctx, job, a.Input, *elsewhere)
 		case *eachHost:
 			return run.EachHost(ctx, job, a)
@@ -59,5 +61,14 @@ func setupLinpack(fs *flag.FlagSet) action {
 			return tune.FirstRun(ctx, job, firstRunTime)
 		}
 		return err
+	}
+}
+
+// warnOfIdleFlags names the given flags that only a real run heeds.
+func warnOfIdleFlags(fs *flag.FlagSet, job *run.Options) {
+	for _, name := range []string{"json", "stop-after", "progress", "overcommit", "timeout", "interface", "ports"} {
+		if given(fs, name) && launch.Self().Rank == 0 {
+			job.Warn("-" + name + " has no effect with -dry-run")
+		}
 	}
 }

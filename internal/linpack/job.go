@@ -21,6 +21,7 @@ type Config struct {
 	Overcommit bool        // run even a test that seems not to fit in memory
 	Version    string      // for the records
 	Command    string      // for the records
+	RankAdvice string      // ends the reason why a grid with too many ranks is skipped
 
 	// Tamper, if set, is handed the rank's matrix between the steps of every
 	// solve. It is how tests inject faults.
@@ -36,6 +37,9 @@ type Job struct {
 	Hosts []HostInfo
 	// Warnings are remarks about the job as a whole, each a sentence.
 	Warnings []string
+	// Fault, if not empty, says that some kernel gave wrong results in the
+	// start-up check, and where. The job does not use that kernel.
+	Fault string
 
 	config  Config
 	rank    *launch.Rank
@@ -105,7 +109,7 @@ func Join(ctx context.Context, r *launch.Rank, c *comm.Comm, cfg Config) (*Job, 
 		return nil, agreed.Kernel.Refusal
 	}
 	j := &Job{
-		Comm: c, Kernel: agreed.Kernel.Name, Hosts: agreed.Hosts,
+		Comm: c, Kernel: agreed.Kernel.Name, Hosts: agreed.Hosts, Fault: agreed.Kernel.Fault,
 		Warnings: append(agreed.Kernel.Warnings, Differences(agreed.Hosts)...),
 		config:   cfg, rank: r, members: agreed.Members, hostOf: make([]int, c.Size()),
 		peakKernel: mine.Kernels.Sound[0], peaks: map[int]float64{},

@@ -48,6 +48,7 @@ type kernelChoice struct {
 	Name     kernel.Name
 	Warnings []string
 	Refusal  *KernelError
+	Fault    string // see [Job.Fault]
 }
 
 // chooseKernel picks the wanted kernel, or else the best that every rank can
@@ -57,21 +58,18 @@ func chooseKernel(cards []card, wanted kernel.Name) kernelChoice {
 	if wanted != "" {
 		candidates = []kernel.Name{wanted}
 	}
-	var choice kernelChoice
+	choice := kernelChoice{Fault: firstFault(cards)}
 	for _, name := range candidates {
-		var lacking, faulty []string
-		var fault string
+		var lacking []string
 		for _, card := range cards {
-			if how, bad := card.Kernels.Faulty[name]; bad {
-				faulty, fault = append(faulty, card.Host.Name), how
-			} else if !slices.Contains(card.Kernels.Sound, name) {
+			if _, bad := card.Kernels.Faulty[name]; !bad && !slices.Contains(card.Kernels.Sound, name) {
 				lacking = append(lacking, card.Host.Name)
 			}
 		}
 		var obstacle KernelError
-		switch {
-		case len(faulty) > 0:
-			obstacle = KernelError{fmt.Sprintf("kernel %s gives wrong results on %s: %s", name, ListHosts(faulty), fault), true}
+		switch fault := faultOf(name, cards); {
+		case fault != "":
+			obstacle = KernelError{fault, true}
 		case len(lacking) > 0:
 			obstacle = KernelError{fmt.Sprintf("kernel %s cannot run on the CPU of %s", name, ListHosts(lacking)), false}
 		default:
@@ -87,4 +85,29 @@ func chooseKernel(cards []card, wanted kernel.Name) kernelChoice {
 		}
 	}
 	return choice
+}
+
+// faultOf says where and how a kernel gives wrong results, or returns "".
+func faultOf(name kernel.Name, cards []card) string {
+	var hosts []string
+	var fault string
+	for _, card := range cards {
+		if how, bad := card.Kernels.Faulty[name]; bad {
+			hosts, fault = append(hosts, card.Host.Name), how
+		}
+	}
+	if hosts == nil {
+		return ""
+	}
+	return fmt.Sprintf("kernel %s gives wrong results on %s: %s", name, ListHosts(hosts), fault)
+}
+
+// firstFault is faultOf for the best kernel that has one.
+func firstFault(cards []card) string {
+	for _, name := range kernel.Names() {
+		if fault := faultOf(name, cards); fault != "" {
+			return fault
+		}
+	}
+	return ""
 }

@@ -78,8 +78,8 @@ type rankResult struct {
 
 func (t *test) run(ctx context.Context) (Record, error) {
 	if size := t.Comm.Size(); t.P > size/t.Q {
-		return t.skipped(fmt.Sprintf("a %d x %d grid needs %.0f ranks, and the job has %d",
-			t.P, t.Q, float64(t.P)*float64(t.Q), size)), nil
+		return t.skipped(fmt.Sprintf("a %d x %d grid needs %.0f ranks, and the job has %d%s",
+			t.P, t.Q, float64(t.P)*float64(t.Q), size, t.config.RankAdvice)), nil
 	}
 	if !t.config.Overcommit {
 		if reason, err := t.lackOfMemory(ctx, t.Params); err != nil || reason != "" {

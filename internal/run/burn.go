@@ -59,13 +59,13 @@ func Burn(ctx context.Context, o *Options, b BurnIn) error {
 		if err != nil {
 			return err
 		}
-		p := first(file)
+		p, tally := first(file), newTally(s, log)
 		if b.Path == "" && b.N == nil {
-			if p.N, err = s.sizeBurn(ctx, p, b.For); err != nil {
+			if p.N, err = s.sizeBurn(ctx, p, b.For, tally); err != nil {
 				return err
 			}
 		}
-		run := burn{Session: s, params: p, eager: b.Progress, tally: newTally(s, log)}
+		run := burn{Session: s, params: p, eager: b.Progress, tally: tally}
 		run.tally.say("Repeating N=%d, NB=%d on a %dx%d grid for %s. The job has %s.", p.N, p.NB, p.P, p.Q, b.For, s.describeJob())
 		err = run.until(ctx, deadline)
 		// Repeats that nothing has confirmed or refuted are results all the same.
@@ -81,8 +81,11 @@ func Burn(ctx context.Context, o *Options, b BurnIn) error {
 }
 
 // sizeBurn chooses N from the rate of a short solve, and from the hosts' memory.
-func (s *Session) sizeBurn(ctx context.Context, p linpack.Params, total time.Duration) (int, error) {
+func (s *Session) sizeBurn(ctx context.Context, p linpack.Params, total time.Duration, t *tally) (int, error) {
 	probe, err := s.Run(ctx, p, linpack.Control{})
+	if probe.Status == linpack.Failed {
+		t.sizingFailed(&probe)
+	}
 	if err != nil || probe.Gflops == 0 {
 		return p.N, err
 	}
@@ -118,7 +121,7 @@ func (b *burn) until(ctx context.Context, deadline time.Time) error {
 		}
 		var err error
 		r.record, err = b.Run(ctx, b.params, linpack.Control{
-			Progress: showProgress(display, b.params, b.eager),
+			Progress: showProgress(display, testLabel(b.params), b.eager),
 			Hash:     func(h lu.Hash) { r.hashes = append(r.hashes, h) },
 		})
 		display.Clear()

@@ -144,3 +144,17 @@ func TestTrend(t *testing.T) {
 		}
 	}
 }
+
+func TestBurnFailsWithItsSizingSolve(t *testing.T) {
+	var stdout strings.Builder
+	o := Options{Stdout: &stdout, Stderr: io.Discard}
+	o.Tamper = func(_ int, m *grid.Matrix, p lu.Progress) {
+		if m.Local.Rows == probeN && p.Step == 0 {
+			m.Row(0)[0]++
+		}
+	}
+	err := Burn(t.Context(), &o, BurnIn{Request{Input: Input{P: []int{1}, Q: []int{1}}}, time.Nanosecond})
+	if out := stdout.String(); err == nil || !strings.Contains(out, "sizing solve of N=2000 failed") || !strings.Contains(out, "of which 0 failed") {
+		t.Errorf("error %v after\n%s", err, out)
+	}
+}

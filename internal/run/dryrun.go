@@ -10,6 +10,7 @@ import (
 
 	"github.com/gohpl/gohpl/internal/hpldat"
 	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/machine"
 	"github.com/gohpl/gohpl/internal/model"
 	"github.com/gohpl/gohpl/internal/report"
 	"github.com/gohpl/gohpl/launch"
@@ -31,7 +32,7 @@ func DryRun(ctx context.Context, o *Options, in Input, d model.Description) erro
 		return err
 	}
 	for _, warning := range plan.Warnings {
-		o.warn(warning)
+		o.Warn(warning)
 	}
 	ranks, err := o.givenRanks()
 	if err != nil {
@@ -51,7 +52,7 @@ func DryRun(ctx context.Context, o *Options, in Input, d model.Description) erro
 	}
 	for _, g := range file.Grids {
 		if ranks > 0 && g.P*g.Q > ranks {
-			o.warn(fmt.Sprintf("a %d x %d grid needs %d ranks, and the job has %d: its tests would be skipped", g.P, g.Q, g.P*g.Q, ranks))
+			o.Warn(fmt.Sprintf("a %d x %d grid needs %d ranks, and the job has %d: its tests would be skipped", g.P, g.Q, g.P*g.Q, ranks))
 		}
 	}
 	w := o.stdout()
@@ -66,6 +67,10 @@ func DryRun(ctx context.Context, o *Options, in Input, d model.Description) erro
 		return err
 	}
 	m.Slots = ranks / m.Hosts
+	if d.Cores == 0 && launch.Self().Launcher != "" && m.Slots > 1 {
+		// A launcher may have bound this rank to its own share of the host.
+		m.Cores = max(m.Cores, min(m.Cores*m.Slots, len(machine.Local().Topology().Cores)))
+	}
 	if err := writeNeeds(w, file, config, m.Hosts*m.Cores); err != nil {
 		return err
 	}
@@ -78,11 +83,7 @@ func (o *Options) givenRanks() (int, error) {
 		return launch.Self().Size, nil
 	}
 	hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
-	ranks := 0
-	for _, host := range hosts {
-		ranks += host.Slots
-	}
-	return ranks, BadInput(err)
+	return slots(hosts), BadInput(err)
 }
 
 // writeNeeds writes a row for each grid and N, for the NB and DEPTH that need most.

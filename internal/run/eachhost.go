@@ -60,14 +60,25 @@ func (a Acceptance) splitJob(ctx context.Context, s *Session, input planned) (er
 		return err
 	}
 	s.Warn(onlyFirstTest(plan)...)
+	world, hosts := s.Rank.Comm, distinct(s.Rank.Hosts)
+	groupOf := map[string]int{}
+	for i, host := range hosts {
+		groupOf[host] = i / a.Group
+	}
+	sizes := make([]int, len(hosts))
+	for _, host := range s.Rank.Hosts {
+		sizes[groupOf[host]]++
+	}
+	if err := a.checkGrid(s.options, slices.Max(sizes)); err != nil {
+		return Orderly(err)
+	}
 	log, err := s.openLog(ctx, a.JSON)
 	if err != nil {
 		return err
 	}
 	defer closing(&err, log.Close)
 
-	world, hosts := s.Rank.Comm, distinct(s.Rank.Hosts)
-	number := slices.Index(hosts, s.Rank.Host) / a.Group
+	number := groupOf[s.Rank.Host]
 	group, err := world.Split(ctx, number, world.Rank())
 	if err != nil {
 		return err
@@ -85,6 +96,23 @@ func (a Acceptance) splitJob(ctx context.Context, s *Session, input planned) (er
 		return err
 	}
 	return Orderly(a.conclude(s.options, log, slices.DeleteFunc(all, func(o *outcome) bool { return o == nil })))
+}
+
+// checkGrid refuses a grid that is too large even for the group with the most ranks.
+func (a Acceptance) checkGrid(o *Options, most int) error {
+	if a.P == nil || a.P[0]*a.Q[0] <= most {
+		return nil
+	}
+	return BadInput(fmt.Errorf("-p and -q: a %d x %d grid needs %d ranks, and the largest group has %d%s",
+		a.P[0], a.Q[0], a.P[0]*a.Q[0], most, o.rankAdvice()))
+}
+
+// slots returns the number of ranks on some hosts of a hostfile.
+func slots(hosts []launch.Host) (ranks int) {
+	for _, host := range hosts {
+		ranks += host.Slots
+	}
+	return ranks
 }
 
 // distinct returns the names without repeats, in their order.
@@ -112,7 +140,14 @@ func (a Acceptance) superviseGroups(ctx context.Context, o *Options) (err error)
 		return err
 	}
 	for _, warning := range slices.Concat(plan.Warnings, onlyFirstTest(plan)) {
-		o.warn(warning)
+		o.Warn(warning)
+	}
+	most := 0
+	for group := range slices.Chunk(hosts, a.Group) {
+		most = max(most, slots(group))
+	}
+	if err := a.checkGrid(o, most); err != nil {
+		return err
 	}
 	log, err := OpenLog(a.JSON)
 	if err != nil {
@@ -138,9 +173,8 @@ func (a Acceptance) superviseGroups(ctx context.Context, o *Options) (err error)
 // supervise runs one group's job, and fills in its outcome whatever happens. It
 // returns an error only if the user interrupted it.
 func (result *outcome) supervise(ctx context.Context, o *Options, group []launch.Host, plan plan) error {
-	ranks := 0
 	for _, host := range group {
-		result.Hosts, ranks = append(result.Hosts, host.Name), ranks+host.Slots
+		result.Hosts = append(result.Hosts, host.Name)
 	}
 	var stdout bytes.Buffer
 	options := o.launchOptions(0)
@@ -152,7 +186,7 @@ func (result *outcome) supervise(ctx context.Context, o *Options, group []launch
 
 	record := &result.Record
 	if json.Unmarshal(stdout.Bytes(), record) != nil {
-		*record = unrun(o, plan, ranks, "the job gave no result")
+		*record = unrun(o, plan, slots(group), "the job gave no result")
 	}
 	switch {
 	case err == nil:
@@ -193,9 +227,18 @@ func (a Acceptance) solve(ctx context.Context, s *Session, group *comm.Comm, pla
 		}
 		return record, err
 	}
-	// A file's grid is usually meant for all hosts together.
-	if a.P == nil && plan.File.Grids != nil && plan.File.Grids[0].P*plan.File.Grids[0].Q != group.Size() {
-		plan.File.Grids = nil
+	// A solve on another kernel would pass, and hide the fault.
+	if job.Fault != "" {
+		record := unrun(s.options, plan, group.Size(), job.Fault)
+		record.Status = linpack.Failed
+		return record, nil
+	}
+	// A file's grid is usually meant for all hosts together, and that of the
+	// flags for a full group.
+	if grids := plan.File.Grids; grids != nil {
+		if ranks := grids[0].P * grids[0].Q; ranks > group.Size() || a.P == nil && ranks < group.Size() {
+			plan.File.Grids = nil
+		}
 	}
 	file, err := plan.complete(group.Size(), job.Kernel)
 	if err != nil {
@@ -203,10 +246,14 @@ func (a Acceptance) solve(ctx context.Context, s *Session, group *comm.Comm, pla
 	}
 	p := first(file)
 	control := linpack.Control{StopAfter: a.StopAfter}
-	if s.Root() && (a.Progress || s.options.Launch.Hostfile == "") {
+	if s.Root() {
+		var names []string
+		for _, host := range job.Hosts {
+			names = append(names, host.Name)
+		}
 		display := report.NewProgress(s.options.stderr())
 		defer display.Clear()
-		control.Progress = showProgress(display, p, a.Progress)
+		control.Progress = showProgress(display, linpack.ListHosts(names)+" "+testLabel(p), a.Progress)
 	}
 	return job.Run(ctx, p, control)
 }

@@ -10,12 +10,13 @@ import (
 
 	"github.com/gohpl/gohpl/grid"
 	"github.com/gohpl/gohpl/internal/linpack"
+	"github.com/gohpl/gohpl/internal/report"
 	"github.com/gohpl/gohpl/lu"
 )
 
 // eachOf runs EachHost in one process, whose ranks claim to be on the hosts that
 // are the letters of layout. One rank's first entry is off by the given amount.
-func eachOf(t *testing.T, layout string, group, victim int, off float64) (string, []linpack.Record, error) {
+func eachOf(t *testing.T, a Acceptance, layout string, victim int, off float64) (string, []linpack.Record, error) {
 	var stdout strings.Builder
 	o := &Options{Stdout: &stdout, Stderr: io.Discard}
 	o.Tamper = func(rank int, m *grid.Matrix, p lu.Progress) {
@@ -23,7 +24,6 @@ func eachOf(t *testing.T, layout string, group, victim int, off float64) (string
 			m.Row(0)[0] += off
 		}
 	}
-	a := Acceptance{Group: group}
 	a.N, a.NB, a.JSON = []int{100}, []int{8}, filepath.Join(t.TempDir(), "hosts.jsonl")
 	hosts := strings.Split(layout, "")
 	err := startRanks(t.Context(), o, len(hosts), func(ctx context.Context, s *Session) error {
@@ -49,7 +49,7 @@ func TestEachHostFailsOnlyTheBadGroup(t *testing.T) {
 		{"ab", 1, 0, 1e-14, []int{1, 1}, "a,b"},      // and here nobody can tell
 		{"aabbccdde", 2, 6, 1, []int{4, 4, 1}, "c,d"},
 	} {
-		out, records, err := eachOf(t, c.layout, c.group, c.victim, c.off)
+		out, records, err := eachOf(t, Acceptance{Group: c.group}, c.layout, c.victim, c.off)
 		var grids []int
 		for _, r := range records {
 			grids = append(grids, r.P*r.Q)
@@ -83,5 +83,14 @@ func TestJudgingRates(t *testing.T) {
 	}
 	if !slices.IsSorted(places) || places[0] < 0 {
 		t.Errorf("not ranked by the rate of a host:\n%s", out)
+	}
+}
+
+func TestAShortGroupTakesItsOwnGrid(t *testing.T) {
+	a := Acceptance{Group: 2}
+	a.P, a.Q = []int{4}, []int{1}
+	out, records, err := eachOf(t, a, "aabbcc", -1, 0)
+	if err != nil || len(records) != 2 || report.Grid(&records[0]) != "4x1" || report.Grid(&records[1]) != "1x2" {
+		t.Errorf("error %v after\n%s", err, out)
 	}
 }

@@ -36,6 +36,7 @@ type Input struct {
 // to the job.
 type plan struct {
 	File     hpldat.File
+	Path     string // of the file that was read, if any
 	Warnings []string
 }
 
@@ -65,6 +66,19 @@ func (in Input) read() (plan, error) {
 	return p, nil
 }
 
+// read is [Input.read], but refuses a log that would spoil the input or HPL's text.
+func (req Request) read() (plan, error) {
+	p, err := req.Input.read()
+	switch {
+	case err != nil || req.JSON == "":
+	case p.Path != "" && SameFile(req.JSON, p.Path):
+		err = BadInput(fmt.Errorf("-json: %s is the input file", req.JSON))
+	case p.File.Device == hpldat.OutputFile && SameFile(req.JSON, p.File.Output):
+		err = BadInput(fmt.Errorf("-json: %s is the output file on line 3 of the input", req.JSON))
+	}
+	return p, err
+}
+
 func (in Input) readFile() (plan, error) {
 	if in.Path == "" && in.File != nil {
 		return plan{File: *in.File}, nil
@@ -85,7 +99,7 @@ func (in Input) readFile() (plan, error) {
 	if err != nil {
 		return plan{}, fmt.Errorf("%s %w", illegalInput, err)
 	}
-	return plan{*file, warnings}, nil
+	return plan{*file, path, warnings}, nil
 }
 
 // openDefaults returns the default file, with NB and the grid left to the job.
@@ -159,11 +173,11 @@ type planned struct {
 	read  func() (plan, error)
 }
 
-func (in Input) prepare(o *Options) (planned, error) {
+func (req Request) prepare(o *Options) (planned, error) {
 	if !o.Local() {
-		return planned{read: in.read}, nil
+		return planned{read: req.read}, nil
 	}
-	p, err := in.read()
+	p, err := req.read()
 	return planned{p.localRanks(o), func() (plan, error) { return p, nil }}, err
 }
 

@@ -49,8 +49,8 @@ func (a Acceptance) conclude(o *Options, log Log, outcomes []*outcome) error {
 			bad = append(bad, group.Hosts...)
 		}
 	}
-	for _, remark := range linpack.Differences(hosts) {
-		o.warn(remark)
+	for _, warning := range distinct(slices.Concat(groupWarnings(outcomes), linpack.Differences(hosts))) {
+		o.Warn(warning)
 	}
 
 	var b strings.Builder
@@ -69,6 +69,22 @@ func (a Acceptance) conclude(o *Options, log Log, outcomes []*outcome) error {
 	}
 	_, err := fmt.Fprint(o.stdout(), b.String())
 	return errors.Join(logErr, err, verdict)
+}
+
+// groupWarnings returns the groups' warnings, but for those that the launch gives.
+func groupWarnings(outcomes []*outcome) (warnings []string) {
+	var unchecked []string
+	for _, group := range outcomes {
+		warnings = append(warnings, group.Record.Warnings...)
+		if group.Record.Status == linpack.Projected {
+			unchecked = append(unchecked, group.Hosts...)
+		}
+	}
+	warnings = slices.DeleteFunc(warnings, func(warning string) bool { return coreTopic(warning) != "" })
+	if unchecked != nil {
+		warnings = append(warnings, "only speed was tested on "+linpack.ListHosts(unchecked)+": -stop-after leaves no residual or fingerprint to check")
+	}
+	return warnings
 }
 
 // judge fails the groups that are at odds with their equals or under the rate,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/gohpl/gohpl/internal/hpldat"
 	"github.com/gohpl/gohpl/internal/linpack"
@@ -24,6 +25,19 @@ func create(path string, mode int) (io.WriteCloser, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
+}
+
+// SameFile reports whether two paths name one ordinary file, which may be yet to
+// come. A terminal or a pipe holds nothing to lose, and may serve twice.
+func SameFile(a, b string) bool {
+	infoA, err := os.Stat(a)
+	if err == nil {
+		infoB, _ := os.Stat(b)
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	dirA, _ := os.Stat(filepath.Dir(a))
+	dirB, _ := os.Stat(filepath.Dir(b))
+	return filepath.Clean(a) == filepath.Clean(b) || filepath.Base(a) == filepath.Base(b) && os.SameFile(dirA, dirB)
 }
 
 // A Log appends records to the file of a -json flag. The zero Log drops them.

@@ -46,14 +46,22 @@ func DescribeMachine(m model.Machine) string {
 	return s
 }
 
-// jobHosts returns how many hosts a job of so many given ranks has. Only a
-// hostfile tells; each rank of a launcher counts as a host of the cores it sees.
+// jobHosts returns how many hosts a job of so many given ranks has. If the
+// launcher does not tell, each rank counts as a host of the cores it sees.
 func (o *Options) jobHosts(ranks int) (int, error) {
-	if o.Launch.Hostfile == "" {
-		return max(ranks, 1), nil
+	if o.Launch.Hostfile != "" {
+		hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
+		return len(hosts), BadInput(err)
 	}
-	hosts, err := launch.ReadHostfile(o.Launch.Hostfile)
-	return len(hosts), BadInput(err)
+	if o.Local() || ranks == 1 {
+		return 1, nil
+	}
+	hosts := launcherHosts(ranks)
+	if hosts == 0 {
+		hosts = max(ranks, 1)
+		o.Warn(fmt.Sprintf("the launcher does not tell the number of hosts, so the prediction takes it to be %d: give -hosts", hosts))
+	}
+	return hosts, nil
 }
 
 // writePredictions writes a row for each grid, N and NB, with the first values

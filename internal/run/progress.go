@@ -45,10 +45,13 @@ func (p *pace) due(elapsed time.Duration) bool {
 	return true
 }
 
+func testLabel(p linpack.Params) string {
+	return fmt.Sprintf("N=%d NB=%d %dx%d", p.N, p.NB, p.P, p.Q)
+}
+
 // showProgress returns the function that shows one test's progress on display.
-func showProgress(display *report.Progress, p linpack.Params, eager bool) func(linpack.Progress) {
+func showProgress(display *report.Progress, label string, eager bool) func(linpack.Progress) {
 	pace := newPace(display.Terminal(), eager)
-	label := fmt.Sprintf("N=%d NB=%d %dx%d", p.N, p.NB, p.P, p.Q)
 	return func(at linpack.Progress) {
 		if pace.due(at.Elapsed) {
 			display.Show(label, at)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/gohpl/gohpl/internal/linpack"
 	"github.com/gohpl/gohpl/internal/report"
@@ -25,7 +27,8 @@ type Options struct {
 func (o *Options) stdout() io.Writer { return cmp.Or[io.Writer](o.Stdout, os.Stdout) }
 func (o *Options) stderr() io.Writer { return cmp.Or[io.Writer](o.Stderr, os.Stderr) }
 
-func (o *Options) warn(message string) {
+// Warn prints a warning.
+func (o *Options) Warn(message string) {
 	fmt.Fprintln(o.stderr(), report.Guard("gohpl: warning: "+message))
 }
 
@@ -35,9 +38,17 @@ func (o *Options) Local() bool {
 	return launch.Self().Launcher == "" && o.Launch.Hostfile == "" && o.Launch.Hosts == nil
 }
 
+// rankAdvice returns the end of a sentence about a grid that the job is too small for.
+func (o *Options) rankAdvice() string {
+	if !o.Local() && (launch.Self().Launcher != "parent" || o.Launch.Hostfile != "") {
+		return ""
+	}
+	return fmt.Sprintf("; gohpl starts at most %d ranks by itself, so use a launcher", maxLocalRanks)
+}
+
 func (o *Options) launchOptions(ranks int) launch.Options {
 	lo := o.Launch
-	lo.Ranks, lo.Version, lo.Threads, lo.Warn, lo.Stderr = ranks, o.Version, o.Threads, o.warn, o.Stderr
+	lo.Ranks, lo.Version, lo.Threads, lo.Warn, lo.Stderr = ranks, o.Version, o.Threads, o.Warn, o.Stderr
 	return lo
 }
 
@@ -48,6 +59,7 @@ type Session struct {
 
 	options *Options
 	warned  map[string]bool
+	spoken  []string // the topics of the launch's own warnings
 }
 
 // Start starts a job, of that many ranks if it is [Options.Local], and calls f
@@ -55,7 +67,9 @@ type Session struct {
 func Start(ctx context.Context, o *Options, ranks int, f func(context.Context, *Session) error) error {
 	return startRanks(ctx, o, ranks, func(ctx context.Context, s *Session) error {
 		var err error
-		s.Job, err = linpack.Join(ctx, s.Rank, s.Rank.Comm, o.Config)
+		config := o.Config
+		config.RankAdvice = o.rankAdvice()
+		s.Job, err = linpack.Join(ctx, s.Rank, s.Rank.Comm, config)
 		if refusal, ok := errors.AsType[*linpack.KernelError](err); ok {
 			if refusal.Faulty {
 				return Orderly(err)
@@ -78,8 +92,16 @@ func startRanks(ctx context.Context, o *Options, ranks int, f func(context.Conte
 		}
 	}
 	var verdict error
-	err := launch.Run(ctx, o.launchOptions(ranks), func(ctx context.Context, r *launch.Rank) error {
-		s := &Session{Rank: r, options: o, warned: map[string]bool{}}
+	var spoken []string
+	options := o.launchOptions(ranks)
+	options.Warn = func(message string) {
+		o.Warn(message)
+		if topic := coreTopic(message); topic != "" {
+			spoken = append(spoken, topic)
+		}
+	}
+	err := launch.Run(ctx, options, func(ctx context.Context, r *launch.Rank) error {
+		s := &Session{Rank: r, options: o, warned: map[string]bool{}, spoken: spoken}
 		err := f(ctx, s)
 		if _, ok := errors.AsType[orderlyError](err); !ok {
 			return err
@@ -100,7 +122,27 @@ func (s *Session) Warn(messages ...string) {
 	for _, message := range messages {
 		if s.Root() && !s.warned[message] {
 			s.warned[message] = true
-			s.options.warn(message)
+			s.options.Warn(message)
+		}
+	}
+}
+
+// coreTopic returns the subject of a warning that both the launch and a test's
+// record may give, each in its own words, or "" for any other warning.
+func coreTopic(warning string) string {
+	for _, topic := range []string{"ranks outnumber", "unequal cores"} {
+		if strings.Contains(warning, topic) {
+			return topic
+		}
+	}
+	return ""
+}
+
+// warnOfTest prints those of a record's warnings that are news.
+func (s *Session) warnOfTest(r *linpack.Record) {
+	for _, warning := range r.Warnings {
+		if !slices.Contains(s.spoken, coreTopic(warning)) {
+			s.Warn(warning)
 		}
 	}
 }

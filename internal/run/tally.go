@@ -26,7 +26,7 @@ type tally struct {
 	err error // the first from w or log
 
 	repeats, failed int
-	disputed        bool // two repeats differed
+	tainted         bool // two repeats differed, or the sizing solve failed
 	culprits        []string
 	rates           []float64 // of each repeat that ran to its end
 	hosts           []string
@@ -48,8 +48,19 @@ func (t *tally) say(format string, args ...any) {
 
 // differs reports two repeats of which at least one is wrong.
 func (t *tally) differs(a, b *repeat, d difference) {
-	t.disputed = true
+	t.tainted = true
 	t.say("Repeat %d differs from repeat %d: %s.", a.number, b.number, d.Reason)
+}
+
+// sizingFailed reports a wrong result from the solve that chose N. The repeats
+// still follow, since they may trace the fault.
+func (t *tally) sizingFailed(r *linpack.Record) {
+	t.tainted, t.err = true, cmp.Or(t.err, t.log.Append(r))
+	t.say("The sizing solve of N=%d failed: %s.", r.N, whyFailed(r))
+}
+
+func whyFailed(r *linpack.Record) string {
+	return cmp.Or(r.Reason, fmt.Sprintf("the scaled residual is %.3g", r.Residual))
 }
 
 func (t *tally) add(rep *repeat) {
@@ -66,7 +77,7 @@ func (t *tally) add(rep *repeat) {
 		}
 	} else {
 		t.failed++
-		t.say("Repeat %d %s: %s.", rep.number, r.Status, cmp.Or(r.Reason, fmt.Sprintf("the scaled residual is %.3g", r.Residual)))
+		t.say("Repeat %d %s: %s.", rep.number, r.Status, whyFailed(r))
 	}
 	if c := r.Culprit; c != nil {
 		if name := fmt.Sprintf("rank %d on host %s", c.Rank, c.Host); !slices.Contains(t.culprits, name) {
@@ -101,7 +112,7 @@ func (t *tally) conclude() error {
 		t.say("At fault: %s.", culprit)
 	}
 	var verdict error
-	if t.failed > 0 || t.disputed {
+	if t.failed > 0 || t.tainted {
 		verdict = errors.New("the burn-in failed")
 	}
 	return errors.Join(t.err, verdict)

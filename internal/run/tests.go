@@ -52,7 +52,7 @@ func (s *Session) runTests(ctx context.Context, file *hpldat.File, req Request, 
 		s.Warn(s.ExcessThreads(p)...)
 		record, err := s.Run(ctx, p, linpack.Control{
 			StopAfter: req.StopAfter,
-			Progress:  showProgress(display, p, req.Progress),
+			Progress:  showProgress(display, testLabel(p), req.Progress),
 			Interrupted: func(record linpack.Record) {
 				display.Clear()
 				if err := errors.Join(out.add(&record), out.end(s.options.stderr())); err != nil {
@@ -81,11 +81,9 @@ func (s *Session) runTests(ctx context.Context, file *hpldat.File, req Request, 
 // explain warns of what the user may not have learnt about a test otherwise.
 func (s *Session) explain(r *linpack.Record, device hpldat.Device) {
 	if r.Status == linpack.Skipped && device == hpldat.OutputFile {
-		s.options.warn("skipped a test: " + r.Reason)
+		s.options.Warn("skipped a test: " + r.Reason)
 	}
-	if r.P*r.Q < s.Comm.Size() { // the launch has spoken of the job as a whole
-		s.Warn(r.Warnings...)
-	}
+	s.warnOfTest(r)
 	for _, host := range r.SlowHosts {
 		s.Warn(fmt.Sprintf("%s is clearly slower than the other hosts", host))
 	}

@@ -24,6 +24,10 @@ func Init(ctx context.Context, o *run.Options, t Target, e Elsewhere) error {
 		if err != nil {
 			return err
 		}
+		if threads := max(o.Threads, 1); here.Slots*threads > here.Cores {
+			o.Warn(fmt.Sprintf("a host has %s, too few for %s of %s",
+				report.Count(here.Cores, "core"), report.Count(here.Slots, "rank"), report.Count(threads, "thread")))
+		}
 		return here.init(o, t)
 	}
 	return run.Start(ctx, o, localRanks(o.Threads), func(ctx context.Context, s *run.Session) error {
@@ -51,7 +55,7 @@ func (s *site) init(o *run.Options, t Target) error {
 	if o.Local() && s.Hosts > 1 {
 		lines = append(lines, fmt.Sprintf("Have the launcher start %d ranks, %d on each host.", s.ranks, s.Slots))
 	}
-	return t.tell(o, s.ranks, lines...)
+	return t.tell(o, s.Hosts, s.ranks, lines...)
 }
 
 func (s *site) describePrediction(p linpack.Params) string {

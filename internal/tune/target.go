@@ -89,14 +89,19 @@ func (t Target) save(text []byte) error {
 
 // tell prints the outcome, and how to run the file, where it does not mix with
 // the file's own text.
-func (t Target) tell(o *run.Options, ranks int, lines ...string) error {
+func (t Target) tell(o *run.Options, hosts, ranks int, lines ...string) error {
 	w, path := cmp.Or[io.Writer](o.Stdout, os.Stdout), t.Path
 	if t.Path == standardOutput {
 		w, path = stderr(o), "FILE"
 	} else {
 		lines = append(lines, fmt.Sprintf("Wrote %s.", path))
 	}
-	lines = append(lines, "Run it with: "+commandLine(o, launch.Self().Launcher, ranks, path))
+	launcher := run.Launcher()
+	lead := "Run it with: "
+	if launcher != "" && launcher != "parent" {
+		lead = "Run it with the same launcher options: "
+	}
+	lines = append(lines, lead+commandLine(o, launcher, hosts, ranks, path))
 	_, err := fmt.Fprintln(report.Guarded(w), strings.Join(lines, "\n"))
 	return err
 }
@@ -108,14 +113,16 @@ func note(o *run.Options, format string, args ...any) {
 	fmt.Fprintln(stderr(o), report.Guard(fmt.Sprintf(format, args...)))
 }
 
-// launchers are the commands that start so many ranks, by [launch.Process.Launcher].
+// launchers are the commands that start so many ranks, by [run.Launcher].
 var launchers = map[string][]string{"openmpi": {"mpirun", "-np"}, "pmi": {"mpiexec", "-n"}, "slurm": {"srun", "-n"}}
 
 // commandLine returns the shell command that runs a file as this job would.
-func commandLine(o *run.Options, launcher string, ranks int, path string) string {
+func commandLine(o *run.Options, launcher string, hosts, ranks int, path string) string {
 	var words []string
 	if start, known := launchers[launcher]; known {
 		words = []string{start[0], start[1], strconv.Itoa(ranks)}
+	} else if o.Local() && hosts > 1 { // a described machine
+		words = []string{"srun", "-N", strconv.Itoa(hosts), "--ntasks-per-node", strconv.Itoa(ranks / hosts)}
 	}
 	words = append(words, "gohpl", "-f", path)
 	for _, flag := range [][2]string{

@@ -70,7 +70,7 @@ func TestFileThatAppearsDuringASearchIsKept(t *testing.T) {
 func TestCommandLine(t *testing.T) {
 	o := &run.Options{Launch: launch.Options{Transport: launch.TCP}, Config: linpack.Config{Threads: 4}}
 	const want = `srun -n 6 gohpl -f 'it'\''s $HOME.dat' -transport tcp -threads 4`
-	if got := commandLine(o, "slurm", 6, "it's $HOME.dat"); got != want {
+	if got := commandLine(o, "slurm", 2, 6, "it's $HOME.dat"); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gohpl/gohpl/internal/linpack"
@@ -73,7 +72,7 @@ func (req Request) prepare(s *run.Session) ([]linpack.Record, error) {
 	if err := req.check(); err != nil || req.JSON == "" {
 		return nil, err
 	}
-	if sameFile(req.JSON, req.Path) {
+	if run.SameFile(req.JSON, req.Path) {
 		return nil, run.BadInput(fmt.Errorf("-o and -json both name %s", req.Path))
 	}
 	if info, err := os.Stat(req.JSON); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
@@ -93,14 +92,6 @@ func (req Request) prepare(s *run.Session) ([]linpack.Record, error) {
 	}
 	s.Warn(results.Warnings...)
 	return results.Records, nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, _ := os.Stat(a) // either may be yet to come
-	infoB, _ := os.Stat(b)
-	absA, _ := filepath.Abs(a)
-	absB, _ := filepath.Abs(b)
-	return absA == absB || os.SameFile(infoA, infoB)
 }
 
 // A call is rank 0's word to the others: a trial to run, or the end.
@@ -189,7 +180,7 @@ func (c *conductor) conduct(here *site, req Request, records []linpack.Record) e
 	}
 	lines := append(s.describe(found), here.describeMemory(found.best, s.limit),
 		fmt.Sprintf("Ran %s in %s, and reused %d.", report.Count(s.trials, "trial"), report.Duration(time.Since(c.began)), s.reused))
-	return req.tell(c.options, c.session.Comm.Size(), lines...)
+	return req.tell(c.options, here.Hosts, c.session.Comm.Size(), lines...)
 }
 
 // newSearch returns the search that a request asks for, but for its bench.
