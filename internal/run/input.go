@@ -66,11 +66,14 @@ func (in Input) read() (plan, error) {
 	return p, nil
 }
 
-// read is [Input.read], but refuses a log that would spoil the input or HPL's text.
+// read is [Input.read], but refuses an output that would spoil the input or another output.
 func (req Request) read() (plan, error) {
 	p, err := req.Input.read()
 	switch {
-	case err != nil || req.JSON == "":
+	case err != nil:
+	case p.Path != "" && p.File.Device == hpldat.OutputFile && SameFile(p.File.Output, p.Path):
+		err = BadInput(fmt.Errorf("%s:3: the output file is the input file itself", p.Path))
+	case req.JSON == "":
 	case p.Path != "" && SameFile(req.JSON, p.Path):
 		err = BadInput(fmt.Errorf("-json: %s is the input file", req.JSON))
 	case p.File.Device == hpldat.OutputFile && SameFile(req.JSON, p.File.Output):
