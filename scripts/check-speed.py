@@ -65,7 +65,7 @@ def check_large(gohpl: Gohpl, rounds: int, log: Path) -> bool:
     memory: list[float] = []
     whole: list[float] = []
     for _ in range(rounds):
-        argv = [gohpl.binary.resolve(), *map(str, test_flags(n, 256, 1, cores())), "-json", log]
+        argv = list(map(str, [gohpl.binary.resolve(), *test_flags(n, 256, 1, cores()), "-json", log]))
         start = time.monotonic()
         with subprocess.Popen(argv, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)

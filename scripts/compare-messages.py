@@ -128,8 +128,9 @@ class Bench:
         The host of a virtual machine may move its cores apart at any moment,
         which halves the bandwidth of whichever side is running.
         """
-        runs: dict[Peer | Transport, list[Figures]] = {side: [] for side in (peer, *peer.rivals)}
-        for side in alternate(list(runs), 2):
+        sides: list[Peer | Transport] = [peer, *peer.rivals]
+        runs: dict[Peer | Transport, list[Figures]] = {side: [] for side in sides}
+        for side in alternate(sides, 2):
             runs[side].append(self.open_mpi(side) if isinstance(side, Peer) else self.gohpl(side))
         return [(transport, Figures.best(runs[transport]), Figures.best(runs[peer])) for transport in peer.rivals]
 
