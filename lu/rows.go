@@ -72,11 +72,12 @@ func (t *solveTiles) Do(thread, owner, i int) {
 		return cols.of(x.row(t.lane, m.source, m.staged)), nil
 	}
 
+	// The rows lie far apart, where no hardware prefetcher looks.
+	ahead := func(i int) int { return min(i+2, p.Width-1) }
+
 	u := kn.PackedB(s.u[first*p.Width:], p.Width)
 	for i, m := range x.moves {
-		// The rows lie far apart, where no hardware prefetcher looks.
-		const distance = 2
-		source, filler := ends(x.moves[min(i+distance, p.Width-1)])
+		source, filler := ends(x.moves[ahead(i)])
 		kn.Prefetch(source)
 		kn.Prefetch(filler)
 
@@ -88,6 +89,7 @@ func (t *solveTiles) Do(thread, owner, i int) {
 	if rows := s.a.Rows; rows.Proc == x.root {
 		top := rows.Count(p.First)
 		for i := range p.Width {
+			kn.Prefetch(cols.of(x.row(t.lane, top+ahead(i), elsewhere)))
 			kn.UnpackRow(cols.of(x.row(t.lane, top+i, elsewhere)), u, i)
 		}
 	}

@@ -125,7 +125,8 @@ func (b *substitution) subtract(rows, cols span) {
 }
 
 func (b *substitution) strip(thread int) {
-	const ahead = 2
+	const floatsAhead = 640 // covers the memory's latency
+	ahead := ceilDiv(floatsAhead, b.cols.size)
 	a, kn, x := &b.s.a, b.s.kernels[thread], b.cols.of(b.x)
 	end := b.rows.first + b.rows.size*(thread+1)/b.threads
 	for i := b.rows.first + b.rows.size*thread/b.threads; i < end; i++ {

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gohpl/gohpl/grid"
 	"github.com/gohpl/gohpl/internal/kernel"
@@ -45,6 +46,7 @@ type worker struct {
 	*kernel.Kernel
 	spare []float64 // one slab
 	best  candidate
+	among []float64 // the entries that hold best; until locate, best.row is the first one's
 	_     [128]byte // keeps the next worker off this one's cache lines
 }
 
@@ -191,7 +193,7 @@ func (w *workspace) mergeCandidates(into, from int) {
 
 func (w *workspace) runSteps(thread int) {
 	wk := &w.workers[thread]
-	wk.best = candidate{magnitude: -1}
+	wk.best, wk.among = candidate{magnitude: -1}, nil
 	for i := thread; i < w.slabs; i += w.active {
 		s, next := w.slab(i), w.slab(min(i+w.active, w.slabs-1))
 		if live := max(w.dead-s.first, 0); live < s.rows {
@@ -200,6 +202,7 @@ func (w *workspace) runSteps(thread int) {
 			}
 		}
 	}
+	wk.locate()
 }
 
 // runStep applies a step to a slab's rows from live on. Arithmetic runs on
@@ -210,8 +213,8 @@ func (w *workspace) runStep(wk *worker, st *step, s, next slab, live int) {
 	width := w.panel.Width
 	switch st.action {
 	case actLoad:
-		if s.rows < slabRows {
-			clear(s.data)
+		for j := 0; j < width && s.rows < slabRows; j++ {
+			clear(s.column(j)[s.rows : ceilDiv(s.rows, kernel.TileMultiple)*kernel.TileMultiple])
 		}
 		wk.Transpose(s.rows, width, s.data, slabRows, w.matrix.From(w.firstRow+s.first, w.firstCol), w.matrix.Local.Stride)
 	case actUpdate:
@@ -245,12 +248,14 @@ func (wk *worker) divide(x []float64, divisor float64) {
 // search offers the entries of x, whose first is in the given row, as pivots.
 // A NaN counts as zero, so there is always a winner.
 func (wk *worker) search(x []float64, row int) {
-	c := candidate{wk.AbsMax(x), row}
-	if !c.beats(wk.best) {
-		return
+	if c := (candidate{wk.AbsMax(x), row}); c.beats(wk.best) {
+		wk.best, wk.among = c, x
 	}
-	for c.magnitude > 0 && math.Abs(x[c.row-row]) != c.magnitude {
-		c.row++
+}
+
+// locate finds the best candidate's own row.
+func (wk *worker) locate() {
+	if largest := wk.best.magnitude; largest > 0 {
+		wk.best.row += slices.IndexFunc(wk.among, func(v float64) bool { return math.Abs(v) == largest })
 	}
-	wk.best = c
 }
