@@ -73,7 +73,7 @@ type Segment struct {
 	memory  []byte
 	header  *header
 	members []*member
-	index   map[int]int // of each job rank's inbox
+	index   []int32 // of each job rank's inbox, or -1; a map is too slow for a short message
 	access  []access
 	address string
 	timeout time.Duration
@@ -145,6 +145,9 @@ func Attach(address string, ranks []int, rank int, o Options) (*Segment, error) 
 
 // join maps a segment's file, which it takes over, and enters inbox self's rank.
 func join(file *os.File, address string, ranks []int, self int, o Options) (*Segment, error) {
+	if lowest := slices.Min(ranks); lowest < 0 {
+		return nil, errors.Join(fmt.Errorf("shm: there is no rank %d", lowest), file.Close())
+	}
 	if err := claim(file, self); err != nil {
 		return nil, errors.Join(fmt.Errorf("shm: cannot take rank %d's place in the segment: %w", ranks[self], err), file.Close())
 	}
@@ -155,7 +158,7 @@ func join(file *os.File, address string, ranks []int, self int, o Options) (*Seg
 	s := &Segment{
 		file: file, memory: memory, address: address, timeout: o.Timeout,
 		header:  overlay[header](memory),
-		index:   make(map[int]int, len(ranks)),
+		index:   slices.Repeat([]int32{-1}, slices.Max(ranks)+1),
 		access:  make([]access, len(ranks)),
 		armed:   make(chan struct{}, 1),
 		closing: make(chan struct{}),
@@ -165,7 +168,7 @@ func join(file *os.File, address string, ranks []int, self int, o Options) (*Seg
 		part := memory[headerSize+i*rankSize:][:rankSize]
 		s.members = append(s.members, overlay[member](part))
 		inboxes[i] = inbox{control: overlay[control](part[line:]), data: part[line+controlSize:]}
-		s.index[rank] = i
+		s.index[rank] = int32(i)
 	}
 	s.port = newPort(inboxes, slices.Clone(ranks), self, func(i int) { futexWake(&inboxes[i].asleep) })
 
@@ -188,15 +191,14 @@ func (s *Segment) Open(e *comm.Endpoint) error {
 
 // Reaches implements [comm.Transport].
 func (s *Segment) Reaches(peer int) bool {
-	_, ok := s.index[peer]
-	return ok
+	return uint(peer) < uint(len(s.index)) && s.index[peer] >= 0
 }
 
 // EagerLimit implements [comm.Transport].
 func (s *Segment) EagerLimit() int { return segmentEager }
 
 // Write implements [comm.Transport].
-func (s *Segment) Write(peer int, head, body []byte) int { return s.write(s.index[peer], head, body) }
+func (s *Segment) Write(peer int, head, body []byte) int { return s.write(int(s.index[peer]), head, body) }
 
 // Poll implements [comm.Transport].
 func (s *Segment) Poll() bool {
@@ -235,7 +237,7 @@ func (s *Segment) relayWakes() {
 
 // ReadRemote implements [comm.RemoteReader].
 func (s *Segment) ReadRemote(peer int, dst []byte, addr uint64) bool {
-	i := s.index[peer]
+	i := int(s.index[peer])
 	m := s.members[i]
 	if s.access[i] == untried {
 		// Finding the token also proves that the process ID is the peer's
