@@ -81,6 +81,7 @@ def check_large(gohpl: Gohpl, rounds: int, log: Path) -> bool:
 def main() -> int:
     parser = arguments(__doc__)
     parser.add_argument("--nb", type=int, default=216, help="the best NB at N=10000")
+    parser.add_argument("--column-nb", type=int, default=144, help="the best NB at N=10000 on Px1")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=["sides", "large"], help="run one of the two parts")
     args = parser.parse_args()
@@ -93,7 +94,7 @@ def main() -> int:
             mpirun = ["mpirun.openmpi", "--allow-run-as-root", "-np", str(q)]
             base = Side("1xQ", 1, gohpl, args.nb, 1, q)
             sides = [
-                replace(base, name="Px1", target=0.92, p=q, q=1),
+                replace(base, name="Px1", target=0.92, nb=args.column_nb, p=q, q=1),
                 replace(base, name="TCP", target=0.93, flags=["-transport", "tcp"]),
                 replace(base, name="one rank", target=0.97, q=1),
                 *(replace(base, name=f"NB={nb}", target=0.90, nb=nb) for nb in (80, 232, 550)),

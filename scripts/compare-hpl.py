@@ -2,21 +2,24 @@
 """Compare gohpl with netlib HPL on a current OpenBLAS, side by side.
 
 Both run WR11C2R4 on a 1xQ grid with one rank for each core. The sides take
-turns. In every round each tries several NBs, and each is then scored at the NB
-with its best median. Takes about ten minutes on two cores.
+turns, test by test. In every round each tries several NBs, and each is then scored at the NB
+with its best median. Takes about eight minutes on two cores.
 """
 
+import contextlib
 import os
-import re
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import ROOT, Gohpl, Spread, alternate, arguments, cores, fresh, verdict
+from measure import ROOT, Gohpl, Spread, arguments, cores, fresh, test_flags, verdict
 
 Rates = list[tuple[int, float]]  # NB and Gflops
 
@@ -31,34 +34,58 @@ class Case:
 
 
 CASES = [
-    Case(2000, 11, [64, 96, 128, 160, 192, 256], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
-    Case(8000, 5, [160, 224, 288], [168, 216, 264], {"avx512": 1.3, "avx2": 1.15}),
+    Case(2000, 19, [64, 96, 128, 160, 192, 256], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
+    Case(8000, 7, [160, 224, 288], [168, 216, 264], {"avx512": 1.3, "avx2": 1.15}),
 ]
 
 
-def peer_input(n: int, nbs: list[int], q: int) -> str:
-    """Return the shipped HPL.dat with other sizes, and the five lines that hpcc adds."""
+def peer_input(case: Case, q: int) -> str:
+    """Return the shipped HPL.dat with N once for each round, and the five lines that hpcc adds."""
     lines = (ROOT / "HPL.dat").read_text().splitlines()[:31]
-    lines[3:8] = ["8", "1", str(n), str(len(nbs)), " ".join(map(str, nbs))]
+    lines[3:8] = ["8", str(case.rounds), f"{case.n} " * case.rounds, str(len(case.peer_nbs)), " ".join(map(str, case.peer_nbs))]
     lines[9:12] = ["1", "1", str(q)]
     return "\n".join([*lines, "PTRANS", "0", "0", "0", "0", ""])
 
 
-def run_peer(blas: str, n: int, nbs: list[int], q: int, log: Path) -> Rates:
+def peer_tests(blas: str, case: Case, q: int, log: Path) -> Iterator[tuple[int, float]]:
+    """Yield each of the peer's results, and keep it suspended until the next is asked for.
+
+    hpcc runs a minute of other benchmarks before HPL, so one run of it serves
+    all rounds. It is suspended while it generates its next matrix, off the clock.
+    """
     # Either OPENBLAS_ variable may hold the library to an older kernel.
     env = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     env["OPENBLAS_NUM_THREADS"] = "1"
     argv = ["mpirun.openmpi", "--allow-run-as-root", "-np", str(q), "--bind-to", "core", "-x", f"LD_PRELOAD={blas}", "hpcc"]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "hpccinf.txt").write_text(peer_input(n, nbs, q))
-        subprocess.run(argv, cwd=folder, env=env, check=True)
-        text = Path(folder, "hpccoutf.txt").read_text().partition("Begin of HPL section")[2]
-    results = re.findall(r"^(WR\S+ +\d+ +(\d+) .* (\S+))\n-+\n(.* PASSED)$", text, re.MULTILINE)
-    if len(results) != len(nbs):
-        sys.exit(f"the peer passed {len(results)} of {len(nbs)} tests:\n{text}")
-    with log.open("a") as file:
-        file.writelines(f"{row}\n{check}\n" for row, _, _, check in results)
-    return [(int(nb), float(gflops)) for _, nb, gflops, _ in results]
+        Path(folder, "hpccinf.txt").write_text(peer_input(case, q))
+        pipe, output = os.pipe()
+        Path(folder, "hpccoutf.txt").symlink_to(f"/proc/{os.getpid()}/fd/{pipe}")
+        with subprocess.Popen(argv, cwd=folder, env=env, pass_fds=[output]) as mpirun, open(pipe) as lines:
+            os.close(output)
+            resumed, row, ranks = time.monotonic(), "", list[int]()
+            for line in lines:
+                if line.startswith("WR"):
+                    row = line
+                    ranks = ranks or list(map(int, subprocess.check_output(["pgrep", "-P", str(mpirun.pid)]).split()))
+                elif row and line.startswith("||Ax-b||_oo/"):
+                    send(ranks, signal.SIGSTOP)
+                    try:
+                        nb, gflops = int(row.split()[2]), float(row.split()[6])
+                        if "PASSED" not in line or 2 / 3 * case.n**3 / gflops / 1e9 > time.monotonic() - resumed:
+                            sys.exit(f"the peer failed, or was suspended on the clock:\n{row}{line}")
+                        with log.open("a") as file:
+                            file.write(row + line)
+                        yield nb, gflops
+                    finally:
+                        resumed = time.monotonic()
+                        send(ranks, signal.SIGCONT)
+
+
+def send(pids: list[int], sig: signal.Signals) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):  # it has ended, after its last test
+            os.kill(pid, sig)
 
 
 def at_best_nb(rates: Rates) -> tuple[int, list[float]]:
@@ -78,13 +105,11 @@ def main() -> int:
         own: Rates = []
         peer: Rates = []
         kernel = ""
-        for side in alternate(["netlib", "gohpl"], case.rounds):
-            if side == "netlib":
-                peer += run_peer(blas, case.n, case.peer_nbs, q, peer_log)
-                continue
-            records = gohpl.run(own_log, "-n", case.n, "-nb", ",".join(map(str, case.own_nbs)), "-p", 1, "-q", q)
-            own += [(r["nb"], r["gflops"]) for r in records]
-            kernel = records[0]["kernel"]
+        for result, nb in zip(peer_tests(blas, case, q, peer_log), case.own_nbs * case.rounds, strict=True):
+            record = gohpl.run(own_log, *test_flags(case.n, nb, 1, q))[0]
+            peer.append(result)
+            own.append((nb, record["gflops"]))
+            kernel = record["kernel"]
         (own_nb, own_rates), (peer_nb, peer_rates) = at_best_nb(own), at_best_nb(peer)
         print(f"N={case.n}: gohpl {Spread.of(own_rates):.1f} Gflops at NB={own_nb}")
         print(f"N={case.n}: netlib {Spread.of(peer_rates):.1f} Gflops at NB={peer_nb}")
