@@ -16,6 +16,7 @@ from pathlib import Path
 
 from measure import ROOT, Gohpl, Record, Spread, arguments, cores, fresh, read_records, test_flags, verdict
 
+PARTS = ["sides", "column", "large"]
 PEAK_TARGETS = {(10000, "avx512"): 0.82, (10000, "avx2"): 0.80, (20000, "avx512"): 0.86, (20000, "avx2"): 0.84}
 
 
@@ -81,20 +82,21 @@ def check_large(gohpl: Gohpl, rounds: int, log: Path) -> bool:
 def main() -> int:
     parser = arguments(__doc__)
     parser.add_argument("--nb", type=int, default=216, help="the best NB at N=10000")
-    parser.add_argument("--column-nb", type=int, default=144, help="the best NB at N=10000 on Px1")
+    parser.add_argument("--column-nb", type=int, default=144, help="a smaller NB for Px1, whose overheads grow faster with NB")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", choices=["sides", "large"], help="run one of the two parts")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     gohpl, q, met = Gohpl(args.binary), cores(), True
-    if args.only != "large":
+    base = Side("1xQ", 1, gohpl, args.nb, 1, q)
+    column = replace(base, name="Px1", target=0.92, p=q, q=1)
+    if "sides" in args.parts:
         with tempfile.TemporaryDirectory() as folder:
             with_mpi = Path(folder, "gohpl")
             build = ["go", "build", "-tags", "mpi", "-o", str(with_mpi), "./cmd/gohpl"]
             subprocess.run(build, cwd=ROOT, env=os.environ | {"CC": "mpicc.openmpi", "CGO_ENABLED": "1"}, check=True)
             mpirun = ["mpirun.openmpi", "--allow-run-as-root", "-np", str(q)]
-            base = Side("1xQ", 1, gohpl, args.nb, 1, q)
             sides = [
-                replace(base, name="Px1", target=0.92, nb=args.column_nb, p=q, q=1),
+                column,
                 replace(base, name="TCP", target=0.93, flags=["-transport", "tcp"]),
                 replace(base, name="one rank", target=0.97, q=1),
                 *(replace(base, name=f"NB={nb}", target=0.90, nb=nb) for nb in (80, 232, 550)),
@@ -102,7 +104,10 @@ def main() -> int:
                 replace(base, name="mpirun, MPI", target=0.95, launcher=mpirun, gohpl=Gohpl(with_mpi)),
             ]
             met &= check_sides(base, sides, args.rounds, fresh(args.results / "speed-10000.jsonl"))
-    if args.only != "sides":
+    if "column" in args.parts:
+        own_nb = replace(column, name=f"Px1 at NB={args.column_nb}", nb=args.column_nb)
+        met &= check_sides(base, [own_nb], args.rounds + 2, fresh(args.results / "speed-10000-column.jsonl"))
+    if "large" in args.parts:
         met &= check_large(gohpl, args.rounds, fresh(args.results / "speed-20000.jsonl"))
     return 0 if met else 1
 
