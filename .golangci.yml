@@ -12,6 +12,9 @@ linters:
     - revive
     - unconvert
     - unparam
+  settings:
+    nolintlint:
+      allow-unused: true # what unparam reports depends on the build tags
   exclusions:
     presets:
       - std-error-handling

@@ -198,7 +198,9 @@ func (s *Segment) Reaches(peer int) bool {
 func (s *Segment) EagerLimit() int { return segmentEager }
 
 // Write implements [comm.Transport].
-func (s *Segment) Write(peer int, head, body []byte) int { return s.write(int(s.index[peer]), head, body) }
+func (s *Segment) Write(peer int, head, body []byte) int {
+	return s.write(int(s.index[peer]), head, body)
+}
 
 // Poll implements [comm.Transport].
 func (s *Segment) Poll() bool {

@@ -37,7 +37,7 @@ type reading struct {
 	err  error
 }
 
-func newPumps(s sink) (sockets, error) {
+func newPumps(s sink) (sockets, error) { //nolint:unparam // it stands in for newSystemSockets, which can fail
 	return &pumps{sink: s, conns: map[int]*pump{}, closing: make(chan struct{})}, nil
 }
 
