@@ -173,7 +173,7 @@ func TestTilesStayBalanced(t *testing.T) {
 	const threads, rows = 128, 200_000
 	s := &Solver{stripe: stripeRows(rows, threads)}
 	s.kernels = slices.Grow(s.kernels, threads)[:threads]
-	tiles := updateTiles{s: s, blocks: 1, endStripe: ceilDiv(rows, s.stripe)}
+	tiles := updateTiles{s: s, bands: 1, blocks: 1, endStripe: ceilDiv(rows, s.stripe)}
 	for top := 0; top < rows*3/4; top += 9973 {
 		tiles.firstStripe = top / s.stripe
 		var owned []int
@@ -183,7 +183,7 @@ func TestTilesStayBalanced(t *testing.T) {
 				t.Fatalf("thread %d starts on stripe %d, which another thread touched first", thread, first)
 			}
 		}
-		if slices.Min(owned) < 4 || slices.Max(owned) > slices.Min(owned)+1 {
+		if slices.Min(owned) < 2 || slices.Max(owned) > slices.Min(owned)+1 {
 			t.Fatalf("from row %d, threads own %v tiles", top, owned)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // Each rank keeps, for each of its rows, its share of y − U·x so far. The
 // process column that finds a block of x applies it to the Q−1 blocks of rows
 // just above, and at once passes those shares on to the column that comes next.
-// It applies the block to the other rows afterwards, while the next columns work.
+// While the next columns work, it applies all of its x so far to the rows that
+// its next turn needs. So it reads most of U in long runs, along the rows.
 type substitution struct {
 	s        *Solver
 	shares   []float64 // by local row
@@ -38,7 +39,7 @@ func (b *substitution) substitute(ctx context.Context) error {
 	a, g, steps := &s.a, s.grid, s.progress.Steps
 	local := func(firstBlock, endBlock int) span {
 		first := a.Rows.Count(s.edge(max(firstBlock, 0)))
-		return span{first, a.Rows.Count(s.edge(endBlock)) - first}
+		return span{first, a.Rows.Count(s.edge(max(endBlock, 0))) - first}
 	}
 	// passed returns the rows whose shares the column of block k hands on. The
 	// right-hand side counts as the block after the last, and hands on all.
@@ -48,6 +49,9 @@ func (b *substitution) substitute(ctx context.Context) error {
 		}
 		return local(k-g.Q+1, k)
 	}
+	// A turn readies enough blocks of rows to give every process row some.
+	lead := g.Q * ceilDiv(g.P, g.Q)
+	ready := steps // the blocks of rows from here down have had all of this column's x
 	clear(b.shares)
 	for k := steps; k >= 0; k-- {
 		if !a.Cols.Owns(s.edge(k)) {
@@ -77,7 +81,12 @@ func (b *substitution) substitute(ctx context.Context) error {
 				return err
 			}
 		}
-		b.subtract(span{0, near.first}, block)
+		ready = min(ready, k-g.Q+1)
+		b.subtract(local(ready, k-g.Q+1), block)
+		if k-2*g.Q+1 < ready {
+			b.subtract(local(ready-lead, ready), span{first, a.Cols.Count(s.n) - first})
+			ready -= lead
+		}
 	}
 	b.solved = true
 	return nil
@@ -111,43 +120,29 @@ func (b *substitution) solveDiagonal(rows, cols span) {
 	x, shares := cols.of(b.x), rows.of(b.shares)
 	for i := len(x) - 1; i >= 0; i-- {
 		u := cols.of(b.s.a.Row(rows.first + i))
-		x[i] = (shares[i] - dot(u[i+1:], x[i+1:])) / u[i]
+		x[i] = (shares[i] - b.s.kernels[0].Dot(u[i+1:], x[i+1:])) / u[i]
 	}
 }
 
 // subtract computes shares[rows] −= U[rows, cols]·x[cols].
 func (b *substitution) subtract(rows, cols span) {
-	const rowsPerThread = 64 // fewer do not repay waking it
+	const entriesPerThread = 8192 // fewer do not repay waking it
 	if rows.size > 0 && cols.size > 0 {
-		b.rows, b.cols, b.threads = rows, cols, min(ceilDiv(rows.size, rowsPerThread), b.s.Threads())
+		b.rows, b.cols, b.threads = rows, cols, min(ceilDiv(rows.size*cols.size, entriesPerThread), b.s.Threads())
 		b.s.team.Run(b.threads, b.subtractStrip, nil)
 	}
 }
 
 func (b *substitution) strip(thread int) {
-	const floatsAhead = 640 // covers the memory's latency
+	// This covers the memory's latency. Further along a row, the hardware takes over.
+	const floatsAhead = 512
 	ahead := ceilDiv(floatsAhead, b.cols.size)
 	a, kn, x := &b.s.a, b.s.kernels[thread], b.cols.of(b.x)
 	end := b.rows.first + b.rows.size*(thread+1)/b.threads
 	for i := b.rows.first + b.rows.size*thread/b.threads; i < end; i++ {
-		kn.Prefetch(b.cols.of(a.Row(min(i+ahead, end-1))))
-		b.shares[i] -= dot(b.cols.of(a.Row(i)), x)
+		kn.Prefetch(span{b.cols.first, min(b.cols.size, floatsAhead)}.of(a.Row(min(i+ahead, end-1))))
+		b.shares[i] -= kn.Dot(b.cols.of(a.Row(i)), x)
 	}
-}
-
-// dot keeps four sums, which is enough to keep up with memory.
-func dot(u, x []float64) float64 {
-	var s0, s1, s2, s3 float64
-	for ; len(u) >= 4 && len(x) >= 4; u, x = u[4:], x[4:] {
-		s0 += u[0] * x[0]
-		s1 += u[1] * x[1]
-		s2 += u[2] * x[2]
-		s3 += u[3] * x[3]
-	}
-	for i, v := range u {
-		s0 += v * x[i]
-	}
-	return (s0 + s1) + (s2 + s3)
 }
 
 // Solution returns all of x, on every rank, after a successful Solve. Every

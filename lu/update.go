@@ -45,16 +45,16 @@ func (s *Solver) update(ctx context.Context, p *panel.Panel, first, end int) err
 // Stripes go round the threads, so each keeps its share as the matrix shrinks.
 // They are tall enough to fill huge pages, but a thread has many.
 func stripeRows(rows, threads int) int {
-	const perThread, lowest, tallest = 20, 24, 480
+	const perThread, lowest, tallest = 10, 24, 480
 	if threads == 1 {
 		return tallest
 	}
 	return min(max(rows/threads/perThread/lowest, 1)*lowest, tallest)
 }
 
-// updateTiles is the product A22 −= L2·U for one part. A tile is one stripe of
-// rows by one block of U's columns. A thread takes all its stripes under one
-// block before the next block, so the block stays in its L2 cache.
+// updateTiles is the product A22 −= L2·U for one part. A tile is one band of
+// rows, cut from a stripe, by one block of U's columns. A thread's tiles come in
+// the order that reuses the operand which the kernel keeps in L2.
 type updateTiles struct {
 	s *Solver
 
@@ -62,6 +62,7 @@ type updateTiles struct {
 	panel       *panel.Panel
 	part        span
 	top         int // the local row where A22 starts
+	bands       int // in each stripe
 	blocks      int
 	firstStripe int // the stripe that holds row top
 	endStripe   int
@@ -78,7 +79,8 @@ func (t *updateTiles) multiply(ctx context.Context, p *panel.Panel, pt span) err
 	t.ctx, t.panel, t.part = ctx, p, pt
 	t.top = s.a.Local.Rows - p.Rows
 	t.firstStripe, t.endStripe = t.top/s.stripe, ceilDiv(s.a.Local.Rows, s.stripe)
-	t.blocks = ceilDiv(pt.size, s.kernels[0].BlockCols(p.Width))
+	rows, cols := s.kernels[0].Block(p.Width)
+	t.bands, t.blocks = ceilDiv(s.stripe, rows), ceilDiv(pt.size, cols)
 	s.team.Share(t)
 	s.progress.UpdateFlops += 2 * float64(p.Rows) * float64(pt.size) * float64(p.Width)
 	return t.err
@@ -94,7 +96,7 @@ func (t *updateTiles) stripes(owner int) (first, count int) {
 // Owned and Do implement team.Tiles.
 func (t *updateTiles) Owned(owner int) int {
 	_, count := t.stripes(owner)
-	return count * t.blocks
+	return count * t.bands * t.blocks
 }
 
 func (t *updateTiles) Do(thread, owner, i int) {
@@ -102,23 +104,38 @@ func (t *updateTiles) Do(thread, owner, i int) {
 		return
 	}
 	s, p, kn := t.s, t.panel, t.s.kernels[thread]
-	first, count := t.stripes(owner)
-	stripeOf := func(i int) int { return first + i%count*s.Threads() }
-	stripe, block := stripeOf(i), i/count
-
-	// Edges fall on whole micro-panels, and blocks are of nearly equal width.
-	rowEdge := func(stripe int) int { return min(kn.PackedRows(max(stripe*s.stripe-t.top, 0)), p.Rows) }
-	colEdge := func(block int) int { return min(kn.PackedCols(t.part.size*block/t.blocks), t.part.size) }
-	row, col := rowEdge(stripe), colEdge(block)
-	if m := rowEdge(stripe+1) - row; m > 0 {
-		kn.Update(m, colEdge(block+1)-col, p.Width, p.L2[row*p.Width:], s.u[col*p.Width:],
-			s.a.From(t.top+row, t.part.first+col), s.a.Local.Stride, p.L2[rowEdge(stripeOf(i+1))*p.Width:])
+	if rows, cols := t.tile(owner, i); rows.size > 0 {
+		nextRows, nextCols := t.tile(owner, i+1)
+		next := p.L2[nextRows.first*p.Width:]
+		if kn.Down {
+			next = s.u[nextCols.first*p.Width:]
+		}
+		kn.Update(rows.size, cols.size, p.Width, p.L2[rows.first*p.Width:], s.u[cols.first*p.Width:],
+			s.a.From(t.top+rows.first, t.part.first+cols.first), s.a.Local.Stride, next)
 	}
 	if thread == 0 {
 		if t.err = s.poll(t.ctx); t.err != nil {
 			t.failed.Store(true)
 		}
 	}
+}
+
+// tile returns the rows of A22 and the columns of the part that make an owner's
+// i-th tile. Edges fall on whole micro-panels, and tiles are of nearly equal size.
+func (t *updateTiles) tile(owner, i int) (rows, cols span) {
+	s, kn := t.s, t.s.kernels[0]
+	first, count := t.stripes(owner)
+	band, block := i%(count*t.bands), i/(count*t.bands)
+	if kn.Down {
+		band, block = i/t.blocks, i%t.blocks
+	}
+	stripeTop := (first + band/t.bands*s.Threads()) * s.stripe
+	rowEdge := func(band int) int {
+		return min(kn.PackedRows(max(stripeTop+s.stripe*band/t.bands-t.top, 0)), t.panel.Rows)
+	}
+	colEdge := func(block int) int { return min(kn.PackedCols(t.part.size*block/t.blocks), t.part.size) }
+	row, col := rowEdge(band%t.bands), colEdge(block)
+	return span{row, rowEdge(band%t.bands+1) - row}, span{col, colEdge(block+1) - col}
 }
 
 // poll keeps the messages moving while the rank computes. Nothing else does:

@@ -25,6 +25,8 @@ func (kn *Kernel) Check() error {
 				kn.Subtract(rows, n, k, Factor{a, stride, 1}, kn.RowMajor(b, stride), kn.RowMajor(c, stride))
 			}
 		}},
+		{"triangular solve", func(kn *Kernel, c []float64) { kn.SolveLower(m, n, a, stride, kn.RowMajor(c, stride)) }},
+		{"dot product", func(kn *Kernel, c []float64) { c[0] = kn.Dot(a[:k], b) }},
 		{"packing of A", func(kn *Kernel, c []float64) { kn.PackA(m, k, c, a, stride) }},
 		{"packing of B", func(kn *Kernel, c []float64) { kn.PackRow(kn.PackedB(c, k), 1, b[:n]) }},
 		{"transpose", func(kn *Kernel, c []float64) { kn.Transpose(m, n, c, stride, a, stride) }},

@@ -23,6 +23,7 @@ func TestOffsetsPast32Bits(t *testing.T) {
 			kn.Update(rows, near-1, rows, a, b, c, row, a)
 			kn.Subtract(rows, 24, rows, Factor{c[48:], row, 1}, kn.RowMajor(c[24:], row), kn.RowMajor(c, row))
 			kn.Subtract(1, 24, rows, Factor{c[48:], 1, row}, kn.RowMajor(b, near), Tiles{c, 0, row})
+			kn.SolveLower(rows, 24, c[48:], row, kn.RowMajor(c, row))
 			kn.PackA(20, rows, out, c, row)
 			kn.Transpose(rows, near, out[near*rows:], rows, c, row)
 			kn.Transpose(8, rows, c, row, b, near)

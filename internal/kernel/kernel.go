@@ -6,14 +6,18 @@ import "fmt"
 // contract. Strides count float64s. The assembly checks no bounds: the methods
 // of Kernel do that for it.
 type routines struct {
-	packed    func(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
+	packed    func(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
 	strided   func(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 	moveA     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	moveB     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	transpose func(blocks int, dst []float64, dstRow int, src []float64, srcRow int)
 	scale     func(x []float64, by float64)
 	absMax    func(x []float64) float64
+	dot       func(x, y []float64) float64
 	prefetch  func(x []float64)
+	// triangle is SolveLower for one strip of whole tiles. It may be nil, and
+	// strided then does its work, row by row.
+	triangle func(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
 	// spin runs rounds of spinFlops operations, all of them independent FMAs.
 	spin      func(rounds int)
 	spinFlops int

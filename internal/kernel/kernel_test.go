@@ -65,8 +65,8 @@ func TestCheckPassesAndCatchesAFault(t *testing.T) {
 			t.Fatal(err)
 		}
 		faulty := *kn
-		faulty.packed = func(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int) {
-			kn.packed(k, tiles, a, b, c, cRow, ahead, aheadStep)
+		faulty.packed = func(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int) {
+			kn.packed(k, tiles, a, b, c, cRow, cAhead, ahead, aheadStep)
 			c[1] = math.Nextafter(c[1], 9)
 		}
 		if err := faulty.Check(); err == nil || !strings.Contains(err.Error(), "packed update") {
@@ -160,6 +160,9 @@ func TestVectorRoutines(t *testing.T) {
 			want := floats.ScaleTo(make([]float64, n), -1.7, x)
 			if kn.Scale(x, -1.7); !slices.Equal(x, want) {
 				t.Fatalf("n=%d: Scale differs", n)
+			}
+			if y := guarded(t, random, n); math.Abs(kn.Dot(x, y)-floats.Dot(x, y)) > 1e-14 || math.IsNaN(kn.Dot(x, y)) {
+				t.Fatalf("n=%d: Dot differs", n)
 			}
 			for at := range n {
 				copy(x, want)

@@ -13,21 +13,27 @@ func (kn *Kernel) Peak(d time.Duration) float64 {
 }
 
 // Rate returns the Gflops of the packed update at depth k on the calling
-// thread, over about d. As in a solve, B stays in L2 while A and C do not.
+// thread, over about d. As in a solve, one operand stays in L2 while the other
+// and C do not.
 func (kn *Kernel) Rate(k int, d time.Duration) float64 {
-	const entries = 1 << 20 // of A and of C, at most
-	n := kn.BlockCols(k)
-	m := kn.PackedRows(entries / max(k, n))
-	cRow := n | 8
+	const entries = 1 << 20 // of the streamed operand and of C, about
+	m, n := kn.Block(k)
+	aStep, bStep, cRow := m*k, 0, n|8
+	if kn.Down {
+		aStep, bStep = 0, k*n
+	}
+	blocks := max(entries/max(aStep, bStep, m*cRow), 2)
 	random := rand.New(rand.NewPCG(1, 2))
-	a, b, c := sample(random, m*k), sample(random, k*n), sample(random, m*cRow)
-	rows, i := kn.PackedRows(m/16), 0
-	return gflops(d, 2*float64(rows*n*k), func() {
-		if i+rows > m {
-			i = 0
+	a, b, c := sample(random, m*k+(blocks-1)*aStep), sample(random, k*n+(blocks-1)*bStep), sample(random, blocks*m*cRow)
+	i := 0
+	return gflops(d, 2*float64(m*n*k), func() {
+		following := (i + 1) % blocks
+		next := a[following*aStep:]
+		if kn.Down {
+			next = b[following*bStep:]
 		}
-		kn.Update(rows, n, k, a[i*k:], b, c[i*cRow:], cRow, a[(i+rows)*k:])
-		i += rows
+		kn.Update(m, n, k, a[i*aStep:], b[i*bStep:], c[i*m*cRow:], cRow, next)
+		i = following
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // block is the side of the squares that transpose moves, and the multiple of
-// which scale and absMax take their lengths.
+// which scale, absMax and dot take their lengths.
 const block = 4
 
 // portable returns the Go twins of the routines for a tile shape.
@@ -19,16 +19,24 @@ func portable(s Shape) routines {
 		transpose: transposeGo,
 		scale:     scaleGo,
 		absMax:    absMaxGo,
+		dot:       dotGo,
 		prefetch:  func([]float64) {},
 		spin:      spinGo,
 		spinFlops: 2 * 8,
 	}
 }
 
-// packedGo is stridedGo for one micro-panel of A and consecutive ones of B.
-// Its aheadStep is for four steps of k.
-func (s Shape) packedGo(k, tiles int, a, b, c []float64, cRow int, _ []float64, _ int) {
-	s.stridedGo(s.Rows, k, tiles, a, 1, s.Rows, b, s.Cols, k*s.Cols, c, cRow, s.Cols, nil, 0)
+// packedGo is stridedGo for a strip of packed tiles, which runs down C or across
+// it. The assembly prefetches each tile's rows from cAhead entries to their
+// right, and its aheadStep is for four steps of k.
+func (s Shape) packedGo(k, tiles int, a, b, c []float64, cRow, _ int, _ []float64, _ int) {
+	for t := range tiles {
+		i, j := 0, t*s.Cols
+		if s.Down {
+			i, j = t*s.Rows, 0
+		}
+		s.stridedGo(s.Rows, k, 1, a[i*k:], 1, s.Rows, b[j*k:], s.Cols, 0, c[i*cRow+j:], cRow, 0, nil, 0)
+	}
 }
 
 // stridedGo subtracts A·B from a strip of tiles of C that is rows high, where
@@ -93,6 +101,16 @@ func absMaxGo(x []float64) float64 {
 		}
 	}
 	return largest
+}
+
+// dotGo keeps a sum for each place in a block.
+func dotGo(x, y []float64) float64 {
+	var s0, s1, s2, s3 float64
+	for i := 0; i < len(x); i += block {
+		u, v := x[i:i+block:i+block], y[i:i+block:i+block]
+		s0, s1, s2, s3 = math.FMA(u[0], v[0], s0), math.FMA(u[1], v[1], s1), math.FMA(u[2], v[2], s2), math.FMA(u[3], v[3], s3)
+	}
+	return (s0 + s1) + (s2 + s3)
 }
 
 func spinGo(rounds int) {

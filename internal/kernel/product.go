@@ -83,35 +83,46 @@ func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 	}
 }
 
-// Update computes C −= A·B for packed A and B and a row-major m×n C. While it
-// works on one micro-panel of A it prefetches the next, and during the last
-// one the micro-panel at the start of next. B should be small enough to stay in
-// cache: see BlockCols.
+// Update computes C −= A·B for packed A and B and a row-major m×n C, which should
+// be no larger than a Block. Each strip of tiles holds on to one micro-panel, of
+// B if the kernel walks Down and else of A, and prefetches the next strip's. The
+// last strip prefetches from next.
 func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int, next []float64) {
 	if m <= 0 || n <= 0 || k <= 0 {
 		return
 	}
-	tiles, panel := n/kn.Cols, k*kn.Rows
-	done := tiles * kn.Cols
-	// The packed routine prefetches once in four steps of k, and so covers a
-	// micro-panel in the course of a strip.
-	aheadStep := pace(4*kn.Rows, max(tiles, 1))
-	_, _ = b[max(done*k-1, 0)], c[(m-1)*cRow+n-1]
-	for i := 0; i < m; i, a = i+kn.Rows, a[panel:] {
-		rows, ci, first := min(kn.Rows, m-i), c[i*cRow:], 0
-		if rows == kn.Rows && tiles > 0 {
-			ahead := a[panel:]
-			if i+rows == m {
+	_, _, _ = a[kn.PackedRows(m)*k-1], b[kn.PackedCols(n)*k-1], c[(m-1)*cRow+n-1]
+	high, wide := m/kn.Rows, n/kn.Cols
+	if high > 0 && wide > 0 {
+		strips, tiles, held, heldWidth, aStep, bStep, cStep := high, wide, a, kn.Rows, kn.Rows*k, 0, kn.Rows*cRow
+		if kn.Down {
+			strips, tiles, held, heldWidth, aStep, bStep, cStep = wide, high, b, kn.Cols, 0, kn.Cols*k, kn.Cols
+		}
+		// The packed routine prefetches once in four steps of k.
+		aheadStep, cAhead := pace(4*heldWidth, tiles), 0
+		if k < shallow {
+			cAhead = kn.Cols
+		}
+		for i := range strips {
+			ahead := held[(i+1)*heldWidth*k:]
+			if i == strips-1 {
 				ahead = next
 			}
-			kn.packed(k, tiles, a, b, ci, cRow, ahead, aheadStep)
-			first = done
-		}
-		if first < n {
-			kn.Subtract(rows, n-first, k, Factor{a, 1, kn.Rows}, kn.PackedB(b[first*k:], k), kn.RowMajor(ci[first:], cRow))
+			kn.packed(k, tiles, a[i*aStep:], b[i*bStep:], c[i*cStep:], cRow, cAhead, ahead, aheadStep)
 		}
 	}
+	i, j := high*kn.Rows, wide*kn.Cols
+	if i < m {
+		kn.Subtract(m-i, n, k, Factor{a[i*k:], 1, kn.Rows}, kn.PackedB(b, k), kn.RowMajor(c[i*cRow:], cRow))
+	}
+	for r := 0; r < i && j < n; r += kn.Rows {
+		kn.Subtract(kn.Rows, n-j, k, Factor{a[r*k:], 1, kn.Rows}, kn.PackedB(b[j*k:], k), kn.RowMajor(c[r*cRow+j:], cRow))
+	}
 }
+
+// shallow is the depth below which a tile is done before its part of C could come
+// from memory. Such a tile prefetches for its neighbour on the right.
+const shallow = 144
 
 // SolveLower overwrites the m×n matrix B with L⁻¹·B. L is unit lower
 // triangular and row-major; its diagonal and what is above it are not read.
@@ -120,8 +131,21 @@ func (kn *Kernel) SolveLower(m, n int, l []float64, lRow int, b Tiles) {
 		rows := min(kn.Rows, m-i)
 		next := l[min((i+rows)*lRow, len(l)):min((i+2*rows)*lRow, len(l))]
 		kn.SubtractAhead(rows, n, i, Factor{l[i*lRow:], lRow, 1}, b, b.below(i), next)
-		for r := 1; r < rows; r++ {
-			kn.Subtract(1, n, r, Factor{l[(i+r)*lRow+i:], lRow, 1}, b.below(i), b.below(i+r))
+		kn.solveStrip(rows, n, l[i*lRow+i:], lRow, b.below(i))
+	}
+}
+
+// solveStrip is SolveLower for at most one tile's height.
+func (kn *Kernel) solveStrip(m, n int, l []float64, lRow int, b Tiles) {
+	if tiles := n / kn.Cols; kn.triangle != nil && m == kn.Rows && tiles > 0 {
+		_, _ = l[(m-1)*lRow+m-2], b.Data[(m-1)*b.Row+(tiles-1)*b.Tile+kn.Cols-1]
+		kn.triangle(tiles, l, lRow, b.Data, b.Row, b.Tile)
+		if n -= tiles * kn.Cols; n == 0 {
+			return
 		}
+		b.Data = b.Data[tiles*b.Tile:]
+	}
+	for r := 1; r < m; r++ {
+		kn.Subtract(1, n, r, Factor{l[r*lRow:], lRow, 1}, b, b.below(r))
 	}
 }

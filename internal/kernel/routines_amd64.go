@@ -5,10 +5,13 @@
 package kernel
 
 //go:noescape
-func packedAVX2(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
+func packedAVX2(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
 
 //go:noescape
 func stridedAVX2(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
+
+//go:noescape
+func triangleAVX2(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
 
 //go:noescape
 func moveAAVX2(n int, dst []float64, dstStep int, src []float64, srcStep int)
@@ -23,6 +26,7 @@ func spinAVX2(rounds int)
 func installAVX2(r *routines) {
 	r.packed = packedAVX2
 	r.strided = stridedAVX2
+	r.triangle = triangleAVX2
 	r.moveA = moveAAVX2
 	r.moveB = moveBAVX2
 	r.spin = spinAVX2
@@ -30,10 +34,13 @@ func installAVX2(r *routines) {
 }
 
 //go:noescape
-func packedAVX512(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
+func packedAVX512(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
 
 //go:noescape
 func stridedAVX512(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
+
+//go:noescape
+func triangleAVX512(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
 
 //go:noescape
 func moveAAVX512(n int, dst []float64, dstStep int, src []float64, srcStep int)
@@ -48,6 +55,7 @@ func spinAVX512(rounds int)
 func installAVX512(r *routines) {
 	r.packed = packedAVX512
 	r.strided = stridedAVX512
+	r.triangle = triangleAVX512
 	r.moveA = moveAAVX512
 	r.moveB = moveBAVX512
 	r.spin = spinAVX512
@@ -62,6 +70,9 @@ func scaleAVX2(x []float64, by float64)
 
 //go:noescape
 func absMaxAVX2(x []float64) float64
+
+//go:noescape
+func dotAVX2(x, y []float64) float64
 
 //go:noescape
 func prefetchAVX2(x []float64)

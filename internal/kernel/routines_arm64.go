@@ -5,7 +5,7 @@
 package kernel
 
 //go:noescape
-func packedNEON(k, tiles int, a, b, c []float64, cRow int, ahead []float64, aheadStep int)
+func packedNEON(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
 
 //go:noescape
 func stridedNEON(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·packedNEON(SB), NOSPLIT, $0-128
+TEXT ·packedNEON(SB), NOSPLIT, $0-136
 	MOVD k+0(FP), R0
 	MOVD tiles+8(FP), R1
 	MOVD a_base+16(FP), R2
@@ -12,12 +12,15 @@ TEXT ·packedNEON(SB), NOSPLIT, $0-128
 	MOVD c_base+64(FP), R4
 	MOVD cRow+88(FP), R5
 	LSL $3, R5
-	MOVD ahead_base+96(FP), R6
-	MOVD aheadStep+120(FP), R7
+	MOVD ahead_base+104(FP), R6
+	MOVD aheadStep+128(FP), R7
+	MOVD cAhead+96(FP), R8
+	LSL $3, R8
+	MOVD R8, R19
 	CBZ R1, tile_done
 
 tile:
-	MOVD R4, R15
+	ADD R19, R4, R15
 	PRFM 56(R15), PSTL1KEEP
 	ADD R5, R15
 	PRFM 56(R15), PSTL1KEEP

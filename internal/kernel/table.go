@@ -28,23 +28,27 @@ type Shape struct {
 	// Rows×Cols is the tile: as large as leaves registers for one row of B
 	// and an entry of A.
 	Rows, Cols int
+	// Down says that the update's strips of tiles run down C, with a micro-panel
+	// of B in L1 and a block of A in L2. Otherwise they run across, and A and B
+	// change places. Down reads less from L2, if B's micro-panel fits in L1.
+	Down bool
 	// NB is a good block size for large matrices: a multiple of Rows and
-	// Cols whose micro-panel of A fits in half of a usual L1 cache.
+	// Cols whose micro-panel fits in half of a usual L1 cache.
 	NB int
 }
 
 type entry struct {
 	name Name
 	Shape
-	// l2Percent is the share of a core's L2 cache for the block of B that the
-	// update reuses. The rest is for A and C, which stream past it.
+	// l2Percent is the share of a core's L2 cache for the block that the update
+	// reuses. The rest is for the other operand and C, which stream past it.
 	l2Percent int
 }
 
 // table lists the kernels, best first.
 var table = []entry{
 	{AVX512, Shape{Rows: 8, Cols: 24, NB: 336}, 50},
-	{AVX2, Shape{Rows: 6, Cols: 8, NB: 240}, 56},
+	{AVX2, Shape{Rows: 6, Cols: 8, Down: true, NB: 240}, 56},
 	{NEON, Shape{Rows: 6, Cols: 8, NB: 240}, 50},
 	{Generic, Shape{Rows: 4, Cols: 4, NB: 128}, 50},
 }
@@ -81,13 +85,26 @@ func lookUp(name Name) (entry, error) {
 	return entry{}, fmt.Errorf("unknown kernel %q: the kernels are %v", name, Names())
 }
 
-// BlockCols returns how many columns of a packed B of depth k to keep in L2
-// while A streams past them. It is a multiple of Cols.
-func (kn *Kernel) BlockCols(k int) int {
+// Block returns the most rows and columns of C for one call of Update at depth k.
+// The operand that the strips run along then stays in L2. The other side is
+// short enough for the call to take about a millisecond.
+func (kn *Kernel) Block(k int) (rows, cols int) {
+	const streamed = 480
+	if kn.Down {
+		return min(kn.fitL2(k, kn.Rows), 240), streamed
+	}
+	return streamed, kn.BlockCols(k)
+}
+
+// BlockCols returns how many columns of a packed B of depth k to keep in L2.
+func (kn *Kernel) BlockCols(k int) int { return kn.fitL2(k, kn.Cols) }
+
+// fitL2 returns how many rows or columns of depth k to keep in L2, in whole tiles.
+func (kn *Kernel) fitL2(k, tile int) int {
 	const (
-		fewestTiles = 4    // fewer cannot pay for fetching a micro-panel of A
-		mostCols    = 1024 // more gain nothing, and make tiles of work too coarse
+		fewestTiles = 4    // fewer cannot pay for fetching the other operand
+		most        = 1024 // more gain nothing, and make tiles of work too coarse
 	)
-	cols := min(machine.Caches().L2*kn.l2Percent/100/(8*max(k, 1)), mostCols)
-	return max(cols/kn.Cols, fewestTiles) * kn.Cols
+	fit := min(machine.Caches().L2*kn.l2Percent/100/(8*max(k, 1)), most)
+	return max(fit/tile, fewestTiles) * tile
 }

@@ -13,3 +13,13 @@ func (kn *Kernel) AbsMax(x []float64) float64 {
 	whole := len(x) / block * block
 	return max(kn.absMax(x[:whole]), absMaxGo(x[whole:]))
 }
+
+// Dot returns the sum of the products of x's entries with y's first ones.
+func (kn *Kernel) Dot(x, y []float64) float64 {
+	whole := len(x) / block * block
+	sum := kn.dot(x[:whole], y[:whole])
+	for i := whole; i < len(x); i++ {
+		sum += x[i] * y[i]
+	}
+	return sum
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
@@ -30,17 +31,19 @@ func amd64(tiles []tile) *output {
 		g := x86{ctx, t}
 		g.packed()
 		g.strided()
+		g.triangle()
 		g.move("moveA", t.rows)
 		g.move("moveB", t.cols)
 		g.spin()
-		out.install(t, "packed", "strided", "moveA", "moveB", "spin")
+		out.install(t, "packed", "strided", "triangle", "moveA", "moveB", "spin")
 	}
 	shared := x86{ctx, tile{name: "AVX2", lanes: 4}}
 	shared.transpose()
 	shared.scale()
 	shared.absMax()
+	shared.dot()
 	shared.prefetch()
-	out.declare(shared.name, "transpose", "scale", "absMax", "prefetch")
+	out.declare(shared.name, "transpose", "scale", "absMax", "dot", "prefetch")
 
 	file, err := ctx.Result()
 	if err == nil {
@@ -96,6 +99,16 @@ func (g x86) loop(label string, n operand.Op, body func()) {
 func (g x86) loopIfAny(label string, n reg.Register, body func()) {
 	g.TESTQ(n, n)
 	g.JZ(operand.LabelRef(label + "_done"))
+	g.loop(label, n, body)
+	g.Label(label + "_done")
+}
+
+// alignedLoopIfAny is loopIfAny for a hot loop, whose speed should not depend on
+// where the linker puts it.
+func (g x86) alignedLoopIfAny(label string, n reg.Register, body func()) {
+	g.TESTQ(n, n)
+	g.JZ(operand.LabelRef(label + "_done"))
+	g.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(32)}})
 	g.loop(label, n, body)
 	g.Label(label + "_done")
 }

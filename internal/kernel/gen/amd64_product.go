@@ -40,8 +40,8 @@ func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
 	}
 }
 
-// subtractSums subtracts the sums from the tile at c.
-func (g x86) subtractSums(rows int, c, cRow reg.Register) {
+// subtractSums subtracts the sums from the tile at c, and returns the address of its last row.
+func (g x86) subtractSums(rows int, c, cRow reg.Register) reg.Register {
 	row := g.clone(c)
 	for i := range rows {
 		for v := range g.vectors() {
@@ -54,14 +54,15 @@ func (g x86) subtractSums(rows int, c, cRow reg.Register) {
 			g.ADDQ(cRow, row)
 		}
 	}
+	return row
 }
 
 // packed emits the trailing update's routine. Each of a tile's first rounds
-// prefetches one of its rows of C, and every round a little of the next
-// micro-panel of A: spread out like this, the misses never fill the queue.
+// prefetches one row of C, and every round a little of the next strip's
+// micro-panel: spread out like this, the misses never fill the queue.
 func (g x86) packed() {
 	g.begin("packed")
-	tiles, b, c, cRow := g.count("tiles"), g.base("b"), g.base("c"), g.stride("cRow")
+	tiles, c, cRow, cAhead := g.count("tiles"), g.base("c"), g.stride("cRow"), g.stride("cAhead")
 	ahead, aheadStep := g.base("ahead"), g.count("aheadStep")
 
 	g.Comment("Of k/4 rounds, the early ones prefetch C and the late ones do not.")
@@ -74,37 +75,48 @@ func (g x86) packed() {
 
 	// The pointers run this far ahead, so that more displacements fit a byte.
 	const bias = 128
-	g.ADDQ(operand.U32(bias), b)
+	a, b := g.GP64(), g.GP64()
+	rewind := func(name string, pointer reg.Register) {
+		g.Load(g.Param(name).Base(), pointer)
+		g.ADDQ(operand.U32(bias), pointer)
+	}
+	steps := func(n int) {
+		for p := range n {
+			g.step(g.rows, func(i int) operand.Mem { return at(a, (p*g.rows+i)*word-bias) }, at(b, p*g.cols*word-bias))
+		}
+		g.ADDQ(operand.U32(n*g.rows*word), a)
+		g.ADDQ(operand.U32(n*g.cols*word), b)
+	}
+	round := func() {
+		g.PREFETCHT1(at(ahead, 0))
+		g.ADDQ(aheadStep, ahead)
+		steps(unroll)
+	}
+	rewind("a", a)
+	rewind("b", b)
 	g.loop("tile", tiles, func() {
-		a, row := g.base("a"), g.clone(c)
-		g.ADDQ(operand.U32(bias), a)
-		steps := func(n int) {
-			for p := range n {
-				g.step(g.rows, func(i int) operand.Mem { return at(a, (p*g.rows+i)*word-bias) }, at(b, p*g.cols*word-bias))
-			}
-			g.ADDQ(operand.U32(n*g.rows*word), a)
-			g.ADDQ(operand.U32(n*g.cols*word), b)
-		}
-		round := func() {
-			g.PREFETCHT1(at(ahead, 0))
-			g.ADDQ(aheadStep, ahead)
-			steps(unroll)
-		}
+		row := g.GP64()
+		g.LEAQ(at(c, 0).Idx(cAhead, 1), row)
 		g.clearSums(g.rows)
-		g.loopIfAny("early", g.clone(early), func() {
-			// From the row's end: if it is not aligned, the last tile fetched its start.
+		g.alignedLoopIfAny("early", g.clone(early), func() {
+			// From the row's end: if it is not aligned, the tile on its left fetched its start.
 			for offset := (g.cols - 1) * word; offset >= 0; offset -= line {
 				g.PREFETCHT0(at(row, offset))
 			}
 			g.ADDQ(cRow, row)
 			round()
 		})
-		g.loopIfAny("late", g.clone(late), round)
+		g.alignedLoopIfAny("late", g.clone(late), round)
 		rest := g.count("k")
 		g.ANDQ(operand.U8(unroll-1), rest)
 		g.loopIfAny("rest", rest, func() { steps(1) })
-		g.subtractSums(g.rows, c, cRow)
-		g.ADDQ(operand.U32(g.cols*word), c)
+		if lastRow := g.subtractSums(g.rows, c, cRow); g.down {
+			g.LEAQ(at(lastRow, 0).Idx(cRow, 1), c)
+			rewind("b", b)
+		} else {
+			g.ADDQ(operand.U32(g.cols*word), c)
+			rewind("a", a)
+		}
 	})
 	g.end()
 }
@@ -154,6 +166,45 @@ func (g x86) strided() {
 			g.LEAQ(operand.Mem{Base: c, Index: g.count("cTile"), Scale: word}, c)
 		})
 		g.end()
+	}
+}
+
+// triangle emits the solve within a strip of tiles. The registers of the sums
+// hold the rows that are solved, and those of B's row hold the next one's sum.
+func (g x86) triangle() {
+	g.begin("triangle")
+	l, lRow, b, bRow, bTile := g.base("l"), g.stride("lRow"), g.base("b"), g.stride("bRow"), g.stride("bTile")
+	g.loop("tile", g.count("tiles"), func() {
+		factors, row := g.clone(l), g.clone(b)
+		for i := range g.rows {
+			for v := range g.vectors() {
+				g.VMOVUPD(at(row, v*g.lanes*word), g.sum(i, v))
+			}
+			if i > 0 {
+				g.solveRow(i, factors, row)
+			}
+			g.ADDQ(lRow, factors)
+			g.ADDQ(bRow, row)
+		}
+		g.ADDQ(bTile, b)
+	})
+	g.end()
+}
+
+// solveRow subtracts multiples of the tile's rows above from row i, and stores it.
+func (g x86) solveRow(i int, factors, row reg.Register) {
+	for v := range g.vectors() {
+		g.zero(g.rowOfB(v))
+	}
+	for p := range i {
+		g.VBROADCASTSD(at(factors, p*word), g.entryOfA(p))
+		for v := range g.vectors() {
+			g.VFMADD231PD(g.sum(p, v), g.entryOfA(p), g.rowOfB(v))
+		}
+	}
+	for v := range g.vectors() {
+		g.VSUBPD(g.rowOfB(v), g.sum(i, v), g.sum(i, v))
+		g.VMOVUPD(g.sum(i, v), at(row, v*g.lanes*word))
 	}
 }
 

@@ -103,6 +103,24 @@ func (g x86) absMax() {
 	g.RET()
 }
 
+// dot keeps one vector of sums, which is enough to keep up with memory.
+func (g x86) dot() {
+	g.begin("dot")
+	y := g.base("y")
+	g.SUBQ(g.base("x"), y)
+	g.zero(reg.Y0)
+	g.sweep(func(_ int, x operand.Mem) {
+		g.VMOVUPD(x, reg.Y1)
+		g.VFMADD231PD(x.Idx(y, 1), reg.Y1, reg.Y0)
+	})
+	g.VHADDPD(reg.Y0, reg.Y0, reg.Y0)
+	g.VEXTRACTF128(operand.U8(1), reg.Y0, reg.X1)
+	g.VADDSD(reg.X1, reg.X0, reg.X0)
+	g.VZEROUPPER()
+	g.Store(reg.X0, g.ReturnIndex(0))
+	g.RET()
+}
+
 func (g x86) prefetch() {
 	g.begin("prefetch")
 	x, lines := g.base("x"), g.Load(g.Param("x").Len(), g.GP64())

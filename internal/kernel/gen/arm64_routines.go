@@ -2,15 +2,17 @@ package main
 
 import "fmt"
 
+// packed emits the trailing update's routine, which walks across.
 func (g *neon) packed() {
-	g.begin("packed", "k", "tiles", "a", "b", "c", "8*cRow", "ahead", "aheadStep")
+	g.begin("packed", "k", "tiles", "a", "b", "c", "8*cRow", "ahead", "aheadStep", "8*cAhead")
+	g.op("MOVD R8, R19")
 	step := func() {
 		g.op("VLD1.P %d(R3), %s", g.cols*word, rowOfB)
 		g.op("VLD1.P %d(R8), [V4.D2, V5.D2, V6.D2]", g.rows*word)
 		g.eachSum(g.rows, func(i, v int) { g.fmlaByLane(g.sum(i, v), v, 4+i/2, i%2) })
 	}
 	g.loop("tile", 1, func() {
-		g.op("MOVD R4, R15")
+		g.op("ADD R19, R4, R15")
 		for range g.rows {
 			g.op("PRFM %d(R15), PSTL1KEEP", (g.cols-1)*word)
 			g.op("ADD R5, R15")

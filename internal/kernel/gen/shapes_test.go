@@ -19,7 +19,7 @@ func TestOtherShapes(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the shapes are for amd64")
 	}
-	trials := []tile{{"Wide", 4, 4, 12}, {"Tall", 4, 8, 4}, {"Taller", 4, 12, 4}, {"Flat", 4, 2, 16}}
+	trials := []tile{{"Wide", 4, 4, 12, false}, {"Tall", 4, 8, 4, false}, {"Taller", 4, 12, 4, true}, {"Flat", 4, 2, 16, true}}
 	dir := t.TempDir()
 	if err := write(dir, "routines_amd64", amd64(append(trials, amd64Tiles...))); err != nil {
 		t.Fatal(err)
@@ -27,14 +27,14 @@ func TestOtherShapes(t *testing.T) {
 	hook := "package kernel\nfunc init() {\n"
 	for _, trial := range trials {
 		hook += fmt.Sprintf(`{
-			e := entry{%q, Shape{Rows: %d, Cols: %d}, 50}
+			e := entry{%q, Shape{Rows: %d, Cols: %d, Down: %t}, 50}
 			r := portable(e.Shape)
 			if accelerate(AVX2, &r) {
 				install%[1]s(&r)
 				extraKernels = append(extraKernels, assemble(e, r))
 			}
 		}
-		`, trial.name, trial.rows, trial.cols)
+		`, trial.name, trial.rows, trial.cols, trial.down)
 	}
 	put(t, dir, "hook_test.go", hook+"}\n")
 	out := testWithOverlay(t, dir, ".")
