@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/gohpl/gohpl/internal/kernel"
 	"github.com/gohpl/gohpl/panel"
 )
 
@@ -103,15 +104,10 @@ func (t *updateTiles) Do(thread, owner, i int) {
 	if t.failed.Load() {
 		return
 	}
-	s, p, kn := t.s, t.panel, t.s.kernels[thread]
+	s := t.s
 	if rows, cols := t.tile(owner, i); rows.size > 0 {
-		nextRows, nextCols := t.tile(owner, i+1)
-		next := p.L2[nextRows.first*p.Width:]
-		if kn.Down {
-			next = s.u[nextCols.first*p.Width:]
-		}
-		kn.Update(rows.size, cols.size, p.Width, p.L2[rows.first*p.Width:], s.u[cols.first*p.Width:],
-			s.a.From(t.top+rows.first, t.part.first+cols.first), s.a.Local.Stride, next)
+		s.kernels[thread].Update(rows.size, cols.size, t.panel.Width, t.operands(rows, cols), t.operands(t.tile(owner, i+1)),
+			s.a.From(t.top+rows.first, t.part.first+cols.first), s.a.Local.Stride)
 	}
 	if thread == 0 {
 		if t.err = s.poll(t.ctx); t.err != nil {
@@ -136,6 +132,15 @@ func (t *updateTiles) tile(owner, i int) (rows, cols span) {
 	colEdge := func(block int) int { return min(kn.PackedCols(t.part.size*block/t.blocks), t.part.size) }
 	row, col := rowEdge(band%t.bands), colEdge(block)
 	return span{row, rowEdge(band%t.bands+1) - row}, span{col, colEdge(block+1) - col}
+}
+
+// operands returns a tile's parts of L2 and U.
+func (t *updateTiles) operands(rows, cols span) kernel.Operands {
+	kn, k := t.s.kernels[0], t.panel.Width
+	return kernel.Operands{
+		A: t.panel.L2[rows.first*k:][:kn.PackedRows(rows.size)*k],
+		B: t.s.u[cols.first*k:][:kn.PackedCols(cols.size)*k],
+	}
 }
 
 // poll keeps the messages moving while the rank computes. Nothing else does:

@@ -19,7 +19,7 @@ func (kn *Kernel) Check() error {
 		name string
 		run  func(kn *Kernel, c []float64)
 	}{
-		{"packed update", func(kn *Kernel, c []float64) { kn.Update(m, n, k, a, b, c, stride, a) }},
+		{"packed update", func(kn *Kernel, c []float64) { kn.Update(m, n, k, Operands{a, b}, Operands{}, c, stride) }},
 		{"strided update", func(kn *Kernel, c []float64) {
 			for rows := 1; rows <= kn.Rows; rows++ {
 				kn.Subtract(rows, n, k, Factor{a, stride, 1}, kn.RowMajor(b, stride), kn.RowMajor(c, stride))

@@ -20,7 +20,7 @@ func TestOffsetsPast32Bits(t *testing.T) {
 		a, b := sample(random, 16*rows), sample(random, 2*near*rows)
 		work := func(c []float64, row int) []float64 {
 			out := make([]float64, 3*near*rows)
-			kn.Update(rows, near-1, rows, a, b, c, row, a)
+			kn.Update(rows, near-1, rows, Operands{a, b}, Operands{}, c, row)
 			kn.Subtract(rows, 24, rows, Factor{c[48:], row, 1}, kn.RowMajor(c[24:], row), kn.RowMajor(c, row))
 			kn.Subtract(1, 24, rows, Factor{c[48:], 1, row}, kn.RowMajor(b, near), Tiles{c, 0, row})
 			kn.SolveLower(rows, 24, c[48:], row, kn.RowMajor(c, row))

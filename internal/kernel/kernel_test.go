@@ -89,7 +89,7 @@ func TestPackedUpdate(t *testing.T) {
 			for p := range k {
 				kn.PackRow(kn.PackedB(packedB, k), p, b[p*n:][:n])
 			}
-			kn.Update(m, n, k, packedA, packedB, c, cRow, packedA)
+			kn.Update(m, n, k, Operands{packedA, packedB}, Operands{packedB, packedA}, c, cRow)
 			if !slices.Equal(c, want) {
 				t.Fatalf("m=%d n=%d k=%d: the result differs", m, n, k)
 			}

@@ -25,15 +25,12 @@ func (kn *Kernel) Rate(k int, d time.Duration) float64 {
 	blocks := max(entries/max(aStep, bStep, m*cRow), 2)
 	random := rand.New(rand.NewPCG(1, 2))
 	a, b, c := sample(random, m*k+(blocks-1)*aStep), sample(random, k*n+(blocks-1)*bStep), sample(random, blocks*m*cRow)
+	operands := func(i int) Operands { return Operands{a[i*aStep:][:m*k], b[i*bStep:][:k*n]} }
 	i := 0
 	return gflops(d, 2*float64(m*n*k), func() {
-		following := (i + 1) % blocks
-		next := a[following*aStep:]
-		if kn.Down {
-			next = b[following*bStep:]
-		}
-		kn.Update(m, n, k, a[i*aStep:], b[i*bStep:], c[i*m*cRow:], cRow, next)
-		i = following
+		next := (i + 1) % blocks
+		kn.Update(m, n, k, operands(i), operands(next), c[i*m*cRow:], cRow)
+		i = next
 	})
 }
 

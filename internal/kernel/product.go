@@ -83,47 +83,6 @@ func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 	}
 }
 
-// Update computes C −= A·B for packed A and B and a row-major m×n C, which should
-// be no larger than a Block. Each strip of tiles holds on to one micro-panel, of
-// B if the kernel walks Down and else of A, and prefetches the next strip's. The
-// last strip prefetches from next.
-func (kn *Kernel) Update(m, n, k int, a, b, c []float64, cRow int, next []float64) {
-	if m <= 0 || n <= 0 || k <= 0 {
-		return
-	}
-	_, _, _ = a[kn.PackedRows(m)*k-1], b[kn.PackedCols(n)*k-1], c[(m-1)*cRow+n-1]
-	high, wide := m/kn.Rows, n/kn.Cols
-	if high > 0 && wide > 0 {
-		strips, tiles, held, heldWidth, aStep, bStep, cStep := high, wide, a, kn.Rows, kn.Rows*k, 0, kn.Rows*cRow
-		if kn.Down {
-			strips, tiles, held, heldWidth, aStep, bStep, cStep = wide, high, b, kn.Cols, 0, kn.Cols*k, kn.Cols
-		}
-		// The packed routine prefetches once in four steps of k.
-		aheadStep, cAhead := pace(4*heldWidth, tiles), 0
-		if k < shallow {
-			cAhead = kn.Cols
-		}
-		for i := range strips {
-			ahead := held[(i+1)*heldWidth*k:]
-			if i == strips-1 {
-				ahead = next
-			}
-			kn.packed(k, tiles, a[i*aStep:], b[i*bStep:], c[i*cStep:], cRow, cAhead, ahead, aheadStep)
-		}
-	}
-	i, j := high*kn.Rows, wide*kn.Cols
-	if i < m {
-		kn.Subtract(m-i, n, k, Factor{a[i*k:], 1, kn.Rows}, kn.PackedB(b, k), kn.RowMajor(c[i*cRow:], cRow))
-	}
-	for r := 0; r < i && j < n; r += kn.Rows {
-		kn.Subtract(kn.Rows, n-j, k, Factor{a[r*k:], 1, kn.Rows}, kn.PackedB(b[j*k:], k), kn.RowMajor(c[r*cRow+j:], cRow))
-	}
-}
-
-// shallow is the depth below which a tile is done before its part of C could come
-// from memory. Such a tile prefetches for its neighbour on the right.
-const shallow = 144
-
 // SolveLower overwrites the m×n matrix B with L⁻¹·B. L is unit lower
 // triangular and row-major; its diagonal and what is above it are not read.
 func (kn *Kernel) SolveLower(m, n int, l []float64, lRow int, b Tiles) {

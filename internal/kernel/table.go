@@ -89,9 +89,12 @@ func lookUp(name Name) (entry, error) {
 // The operand that the strips run along then stays in L2. The other side is
 // short enough for the call to take about a millisecond.
 func (kn *Kernel) Block(k int) (rows, cols int) {
-	const streamed = 480
+	const (
+		streamed = 480
+		tallest  = 144 // each row of C is on another page, which the TLB should keep
+	)
 	if kn.Down {
-		return min(kn.fitL2(k, kn.Rows), 240), streamed
+		return min(kn.fitL2(k, kn.Rows), tallest), streamed
 	}
 	return streamed, kn.BlockCols(k)
 }
