@@ -111,18 +111,19 @@ func isOwn(cause, own error) bool {
 }
 
 // culprit returns the fault behind an error that the given rank met. That is its
-// own, unless its communicator only told it of another rank's failure.
+// own, unless its communicator only told it of the job's failure.
 func culprit(err error, rank int, hosts []string) *RankError {
-	if other := otherCulprit(err, rank, hosts); other != nil {
-		return other
+	if told := toldFault(err, hosts); told != nil {
+		return told
 	}
 	return &RankError{Rank: rank, Host: hosts[rank], Err: err}
 }
 
-// otherCulprit returns the failure of another rank that err reports, or nil.
-func otherCulprit(err error, rank int, hosts []string) *RankError {
+// toldFault returns the failure that a communicator reports in err, or nil. It
+// can name the very rank that is told, if another has lost touch with it.
+func toldFault(err error, hosts []string) *RankError {
 	told, ok := errors.AsType[*comm.RankError](err)
-	if !ok || told.Rank == rank || told.Rank < 0 || told.Rank >= len(hosts) {
+	if !ok || told.Rank < 0 || told.Rank >= len(hosts) {
 		return nil
 	}
 	return &RankError{Rank: told.Rank, Host: hosts[told.Rank], Err: told.Err}

@@ -3,7 +3,6 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -87,13 +86,12 @@ func (m *member) failWith(err error) {
 		return
 	}
 	fault := &control.Fault{Rank: m.rank, Host: m.host, Text: err.Error(), Stalled: m.hosts == nil}
-	if blamed := otherCulprit(err, m.rank, m.hosts); blamed != nil {
-		within(explanationDelay, m.ctx.Done())
-		if fault = control.Loss(err); fault == nil {
-			fault = &control.Fault{Rank: blamed.Rank, Host: blamed.Host, Text: blamed.Err.Error(), Lost: true}
+	if told := toldFault(err, m.hosts); told != nil {
+		err = told.Err
+		fault = &control.Fault{Rank: told.Rank, Host: told.Host, Text: err.Error(), Lost: told.Rank != m.rank}
+		if fault.Lost {
+			within(explanationDelay, m.ctx.Done())
 		}
-		fault.Text += fmt.Sprintf(" (seen from rank %d on %s)", m.rank, m.host)
-		err = errors.New(fault.Text)
 	}
 	m.hear(fault, err)
 	m.spread()

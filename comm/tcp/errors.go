@@ -1,6 +1,7 @@
 package tcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -50,6 +51,22 @@ func (e *PeerError) Error() string { return fmt.Sprintf("%v: %v", e.Peer, e.Err)
 
 // Unwrap returns the cause.
 func (e *PeerError) Unwrap() error { return e.Err }
+
+// A sighting is a peer's fault and its witness. Its text reaches the other ranks
+// as it is, inside an error that already names the peer's rank.
+type sighting struct {
+	fault   error
+	witness Peer
+}
+
+func (s *sighting) Error() string {
+	if named, ok := errors.AsType[*PeerError](s.fault); ok {
+		return fmt.Sprintf("%v (%s as seen from %v)", named.Err, cmp.Or(named.Host, "its host"), s.witness)
+	}
+	return fmt.Sprintf("%v (as seen from %v)", s.fault, s.witness)
+}
+
+func (s *sighting) Unwrap() error { return s.fault }
 
 // VersionError reports a peer that knows the secret but runs another version.
 // Both ends get one.

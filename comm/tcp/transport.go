@@ -203,7 +203,7 @@ func (t *transport) connect(rank int) {
 		c, err := t.node.dial(t.ctx, rank, to, use)
 		if err != nil {
 			if !p.yielded.Load() {
-				t.fail(rank, err)
+				t.blame(rank, err)
 			}
 			return
 		}
@@ -277,6 +277,11 @@ func (t *transport) fail(rank int, err error) {
 	}
 }
 
+// blame fails the job for a fault of another rank that this one has seen itself.
+func (t *transport) blame(rank int, err error) {
+	t.fail(rank, &sighting{err, t.node.self})
+}
+
 // watch follows a pair's watch link to its end, and fails the job unless the
 // peer left in good order.
 func (t *transport) watch(link *Link) {
@@ -291,7 +296,7 @@ func (t *transport) watch(link *Link) {
 	for {
 		message, err := link.Receive()
 		if fault, ok := errors.AsType[*PeerError](err); ok {
-			t.fail(fault.Rank, fault)
+			t.blame(fault.Rank, fault)
 		}
 		if err != nil {
 			return
@@ -319,7 +324,7 @@ func (t *transport) broken(rank int, cause error) {
 	p, _ := t.pairWith(Peer{Rank: rank})
 	t.tasks.start(func() {
 		if pause(p.watched, explanationPatience) {
-			t.fail(rank, lost(p.peer, cause))
+			t.blame(rank, lost(p.peer, cause))
 		}
 	})
 }

@@ -3,6 +3,7 @@ package tcp
 import (
 	"context"
 	"errors"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -154,7 +155,7 @@ func TestFaultsOfTheNetworkFailBothRanks(t *testing.T) {
 			}
 			test.fault(w)
 			// Rank 1 does not poll, so rank 0 is the first to see a reset.
-			if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), "on here: "+test.want) {
+			if err := awaitFailure(t, comms[0], 1); !regexp.MustCompile(`^rank 1: ` + test.want + `.* \(here as seen from rank [01] on here\)$`).MatchString(err.Error()) {
 				t.Errorf("got %q, want %q", err, test.want)
 			}
 			if _, err := comms[1].Recv(t.Context(), datatype.Buffer{}, 0, 0); err == nil || !strings.Contains(err.Error(), test.want) {
@@ -169,7 +170,7 @@ func TestAPathThatDropsLongPacketsIsAFault(t *testing.T) {
 	comms, w := wiredPair(t, time.Second)
 	w.limit.Store(1500)
 	comms[0].Isend(datatype.Slice(make([]byte, 1<<16)), 1, 0)
-	if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), " on here") {
+	if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), "(here as seen") {
 		t.Errorf("%q does not name the host", err)
 	}
 }

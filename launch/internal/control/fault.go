@@ -23,9 +23,9 @@ func (f *Fault) Disorderly() bool { return f.Lost || f.Stalled }
 
 func (f *Fault) Error() string { return fmt.Sprintf("rank %d on %s: %s", f.Rank, f.Host, f.Text) }
 
-// Loss returns the fault that err reports if it is about a connection to another
+// loss returns the fault that err reports if it is about a connection to another
 // rank, and otherwise nil.
-func Loss(err error) *Fault {
+func loss(err error) *Fault {
 	if e, ok := errors.AsType[*tcp.PeerError](err); ok {
 		return &Fault{Rank: e.Rank, Host: e.Host, Text: e.Err.Error(), Lost: true}
 	}

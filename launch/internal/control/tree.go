@@ -185,7 +185,7 @@ func (t *Tree) listen(link *tcp.Link) {
 			return
 		}
 		if err != nil {
-			fault := Loss(err)
+			fault := loss(err)
 			if fault == nil {
 				fault = &Fault{Rank: link.Peer().Rank, Host: link.Peer().Host, Text: "bad control message: " + err.Error()}
 			}
