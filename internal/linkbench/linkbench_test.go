@@ -139,3 +139,20 @@ func TestJudgeNamesSlowLinksAndHosts(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInterruptionDoesNotShortenTheTrials(t *testing.T) {
+	const oneWay, startUp, trial = time.Microsecond, 50 * time.Microsecond, 10 * time.Millisecond
+	for interrupted := range 8 {
+		rallies := 0
+		got, err := bestTrial(trial, func(trips int) (time.Duration, error) {
+			took := startUp + 2*time.Duration(trips)*oneWay
+			if rallies++; rallies-1 == interrupted {
+				took += trial
+			}
+			return took, nil
+		})
+		if ratio := got / oneWay.Seconds(); err != nil || ratio < 1 || ratio > 1.02 {
+			t.Errorf("with rally %d interrupted, got %v s and %v", interrupted, got, err)
+		}
+	}
+}

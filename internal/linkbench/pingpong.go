@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -15,9 +14,9 @@ import (
 const (
 	trials       = 3
 	defaultTrial = 10 * time.Millisecond
-	// calibrationShare is the part of a trial's time that is enough to tell
-	// how many round trips fill it.
-	calibrationShare = 8
+	// steepest limits how much longer a rally is than the last, whose time may
+	// be mostly the clock's error.
+	steepest = 16
 )
 
 var defaultSizes = []int{8, 1 << 10, 16 << 10, 256 << 10, 1 << 20, 4 << 20}
@@ -99,33 +98,32 @@ const (
 func (p *player) serve(ctx context.Context, peer int) ([]float64, error) {
 	seconds := make([]float64, len(p.sizes))
 	for i, size := range p.sizes {
-		trips, err := p.calibrate(ctx, peer, size)
+		var err error
+		seconds[i], err = bestTrial(p.trial, func(trips int) (time.Duration, error) { return p.rally(ctx, peer, size, trips) })
 		if err != nil {
 			return nil, err
-		}
-		seconds[i] = math.Inf(1)
-		for range trials {
-			took, err := p.rally(ctx, peer, size, trips)
-			if err != nil {
-				return nil, err
-			}
-			seconds[i] = min(seconds[i], took.Seconds()/float64(2*trips))
 		}
 	}
 	return seconds, p.c.Send(ctx, datatype.Slice([]int64{0, 0}), peer, orderTag)
 }
 
-// calibrate returns how many round trips fill a trial.
-func (p *player) calibrate(ctx context.Context, peer, size int) (int, error) {
-	for trips := 1; ; trips *= 2 {
-		took, err := p.rally(ctx, peer, size, trips)
-		if err != nil {
+// bestTrial returns the least one-way time of some rallies in a row that each
+// last about a trial. One long rally does not show that it has enough round
+// trips, because it may have been interrupted.
+func bestTrial(trial time.Duration, rally func(trips int) (time.Duration, error)) (float64, error) {
+	var seconds []float64
+	for trips := 1; len(seconds) < trials; {
+		took, err := rally(trips)
+		switch {
+		case err != nil:
 			return 0, err
-		}
-		if took*calibrationShare >= p.trial {
-			return int(math.Ceil(float64(trips) * float64(p.trial) / float64(took))), nil
+		case 2*took >= trial:
+			seconds = append(seconds, took.Seconds()/float64(2*trips))
+		default:
+			trips, seconds = int(float64(trips)*min(float64(trial)/float64(took), steepest)), nil
 		}
 	}
+	return slices.Min(seconds), nil
 }
 
 // rally times the given number of round trips, after one that opens the
