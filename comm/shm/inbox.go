@@ -45,15 +45,17 @@ type slot struct {
 // control is the fixed part of an inbox. It holds no pointers, so it may lie
 // in memory that processes share. All zeros is an empty inbox.
 type control struct {
-	tail atomic.Uint64 // position reserved by writers
-	_    [line - 8]byte
-	head atomic.Uint64 // position released by the owner
-	_    [line - 8]byte
-
+	// These come first because they seldom change. Go checks a pointer for nil
+	// by reading its first byte, so every poll fetches this cache line.
 	asleep  uint32        // atomic, and a futex word: the owner wants a wake
 	blocked atomic.Uint32 // the owner sleeps until some full inbox has room
 	crowded atomic.Uint32 // some rank sleeps until this inbox has room
 	_       [line - 12]byte
+
+	tail atomic.Uint64 // position reserved by writers
+	_    [line - 8]byte
+	head atomic.Uint64 // position released by the owner
+	_    [line - 8]byte
 
 	slots [slotCount]slot
 }

@@ -17,6 +17,8 @@ const (
 	// steepest limits how much longer a rally is than the last, whose time may
 	// be mostly the clock's error.
 	steepest = 16
+	// leastBall keeps the buffers of two ranks in one process off one cache line.
+	leastBall = 4096
 )
 
 var defaultSizes = []int{8, 1 << 10, 16 << 10, 256 << 10, 1 << 20, 4 << 20}
@@ -169,7 +171,7 @@ func (p *player) answer(ctx context.Context, peer int) error {
 
 func (p *player) buffer(size int) datatype.Buffer {
 	if p.ball == nil {
-		p.ball = make([]byte, slices.Max(p.sizes))
+		p.ball = make([]byte, max(slices.Max(p.sizes), leastBall))
 	}
 	return datatype.Slice(p.ball[:size])
 }
