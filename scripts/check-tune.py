@@ -9,7 +9,7 @@
 4. The sweep's two best and the search's choice run side by side, in alternating
    order. The figure is the median ratio to the better of the two.
 
-The defaults take about ten minutes on two cores that reach 75 Gflops. They fill
+The defaults take about twelve minutes on two cores that reach 75 Gflops. They fill
 400 MiB in the long search, for an N near 6500, so that the sweep can be broad.
 
 Writes tune-short.jsonl, tune-long.jsonl, tune-sweep.jsonl, tune-side-by-side.jsonl,
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("--short-mem", default="3%", metavar="AMOUNT")
     parser.add_argument("--long-mem", default="400MiB", metavar="AMOUNT")
     parser.add_argument("--nb", type=int, nargs="+", default=list(BLOCK_SIZES), help="the sweep's block sizes")
-    parser.add_argument("--rounds", type=int, default=12, help="of the side-by-side runs")
+    parser.add_argument("--rounds", type=int, default=24, help="of the side-by-side runs")
     args = parser.parse_args()
     gohpl = Gohpl(args.binary)
     summary = fresh(args.results / "tune-summary.jsonl")

@@ -93,8 +93,12 @@ func standardError(noise float64, rounds int) float64 { return noise * math.Sqrt
 
 // eliminate drops those who are clearly behind after so many rounds.
 func (r *race) eliminate(noise float64, rounds int) {
-	// One trial can be unlucky, so on its own it has to be far off.
+	// One trial can be unlucky, so on its own it has to be far off. Finalists
+	// are known to be close, and only a disturbance parts them so soon.
 	const errors, farOff = 2, 0.3
+	if r.partial && rounds < fewestRounds {
+		return
+	}
 	gap := errors * standardError(noise, rounds)
 	if rounds == 1 {
 		gap = max(gap, farOff)

@@ -27,6 +27,7 @@ const (
 	finalRounds     = 4    // at least, if they fit
 	checkRounds     = 5
 	fewestRounds    = 3 // that say anything about their own spread
+	manyRounds      = 10
 )
 
 // A search looks for the best parameters at one N. It goes along the axes on
@@ -199,7 +200,8 @@ func (s *search) affordableN(left float64, rival linpack.Params) int {
 }
 
 // judge chooses between the default and its rival, given their trials in the
-// final and in the check. The rival has to lead by a standard error.
+// final and in the check. The rival has to lead by a standard error, or by
+// anything once there are so many pairs that the default is no safer a bet.
 func (s *search) judge(final, check [2]*entrant) outcome {
 	o := outcome{best: s.start, rival: check[1].params}
 	fresh := check[1].lead(check[0])
@@ -208,7 +210,7 @@ func (s *search) judge(final, check [2]*entrant) outcome {
 		return o
 	}
 	side := 0
-	if mean, stdErr, _ := s.interval(all); mean > stdErr {
+	if mean, stdErr, _ := s.interval(all); mean > stdErr || mean > 0 && len(all) >= manyRounds {
 		o.best, side = o.rival, 1
 	}
 	o.gflops = math.Exp(stat.Mean(slices.Concat(final[side].logs, check[side].logs), nil))

@@ -265,3 +265,26 @@ func TestTrialsThatGoWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestADisturbedRoundDropsNoFinalist(t *testing.T) {
+	final := &race{partial: true, survivors: 2}
+	for _, gflops := range []float64{71, 52, 48, 46, 57} {
+		final.field = append(final.field, &entrant{logs: []float64{math.Log(gflops)}})
+	}
+	if final.eliminate(0.03, 1); len(final.live()) != len(final.field) {
+		t.Errorf("only %d finalists are left", len(final.live()))
+	}
+}
+
+func TestASmallLeadCountsAfterManyPairs(t *testing.T) {
+	for pairs, wantRival := range map[int]bool{4: false, 12: true} {
+		holder, rival := &entrant{logs: make([]float64, pairs)}, &entrant{params: linpack.Params{NB: 1}}
+		for i := range pairs {
+			rival.logs = append(rival.logs, 0.02+0.1*float64(i%2*2-1))
+		}
+		found := new(search).judge([2]*entrant{{}, {}}, [2]*entrant{holder, rival})
+		if (found.best == rival.params) != wantRival {
+			t.Errorf("after %d pairs the choice is %+v", pairs, found.best)
+		}
+	}
+}
