@@ -290,3 +290,25 @@ func TestClusterEachHostUnderSlurm(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestClusterInitTuneAndBurn(t *testing.T) {
+	commands := func(t *testing.T, launcher, hostfile string) {
+		for _, c := range []struct{ command, output string }{
+			{"init -mem 64MiB -force", `a 1x3 grid`},
+			{"tune -mem 64MiB -force -budget 3s", `Best: N=\d+, NB=\d+, a (1x3|3x1) grid`},
+			{"burn -n 500 -for 1s", `repeats, of which 0 failed`},
+		} {
+			j := newJob(t, shared)
+			j.write("hosts", "node1\nnode2\nnode3")
+			j.start(launcher, gohpl(t, ""), c.command+hostfile+" -threads 1").Expect(0, c.output)
+			j.expectClean()
+			for _, r := range j.records() {
+				if len(r.Hosts) != 3 {
+					t.Fatalf("%s ran on %v", c.command, r.Hosts)
+				}
+			}
+		}
+	}
+	eachClusterLauncher(t, 3, func(t *testing.T, launcher string) { commands(t, launcher, "") })
+	t.Run("ssh", func(t *testing.T) { commands(t, "", " -hostfile hosts") })
+}

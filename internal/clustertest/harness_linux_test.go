@@ -105,7 +105,10 @@ func (j *job) log() string { return filepath.Join(j.dir, "log.jsonl") }
 // start runs "launcher program flags" in the job's folder.
 func (j *job) start(launcher, program, flags string) *job {
 	j.t.Helper()
-	args := slices.Concat(strings.Fields(launcher), []string{program}, strings.Fields(flags), []string{"-json", j.log()})
+	args := slices.Concat(strings.Fields(launcher), []string{program}, strings.Fields(flags))
+	if !strings.HasPrefix(flags, "init") { // which runs no test
+		args = append(args, "-json", j.log())
+	}
 	cmd := exec.Command(testenv.Need(j.t, args[0]), args[1:]...)
 	cmd.Dir = j.dir
 	cmd.Env = append(cmd.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
