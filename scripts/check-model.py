@@ -4,7 +4,7 @@
 For each grid and N, a dry run predicts the time and a whole run follows it. On
 each side of the largest N's run, a partial run stops after a tenth of the
 predicted time and projects the rest. An error is the predicted or projected
-time over the measured one, less 1. The defaults take about six minutes on two
+time over the measured one, less 1. The defaults take about ten minutes on two
 cores that reach 75 Gflops.
 
 Writes model.jsonl (every run) and model-predictions.jsonl.
@@ -35,7 +35,7 @@ def predict(gohpl: Gohpl, log: Path, n: int, nb: int, p: int, q: int) -> float:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[4000, 6000, 8000, 12000, 20000], metavar="N")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[4000, 6000, 8000, 12000, 20000, 20000], metavar="N")
     parser.add_argument("--nb", type=int, default=240)
     args = parser.parse_args()
     gohpl = Gohpl(args.binary)

@@ -110,7 +110,7 @@ def main() -> int:
             met &= check_sides(base, sides, args.rounds, fresh(args.results / "speed-10000.jsonl"))
     if "column" in args.parts:
         own_nb = replace(column, name=f"Px1 at NB={args.column_nb}", nb=args.column_nb)
-        met &= check_sides(base, [own_nb], args.rounds + 2, fresh(args.results / "speed-10000-column.jsonl"))
+        met &= check_sides(base, [own_nb, column], 3 * args.rounds, fresh(args.results / "speed-10000-column.jsonl"))
     if "large" in args.parts:
         met &= check_large(gohpl, args.nb, args.rounds, fresh(args.results / "speed-20000.jsonl"))
     return 0 if met else 1

@@ -3,7 +3,7 @@
 
 Both run WR11C2R4 on a 1xQ grid with one rank for each core. The sides take
 turns, test by test. In every round each tries several NBs, and each is then scored at the NB
-with its best median. Takes about eight minutes on two cores.
+with its best median. Takes about twelve minutes on two cores.
 """
 
 import contextlib
@@ -27,15 +27,16 @@ Rates = list[tuple[int, float]]  # NB and Gflops
 @dataclass(frozen=True)
 class Case:
     n: int
-    rounds: int
+    launches: int  # of the peer, whose input holds at most 20 Ns
+    rounds: int  # in each launch
     peer_nbs: list[int]
     own_nbs: list[int]
     targets: dict[str, float]  # the least ratio, by kernel
 
 
 CASES = [
-    Case(2000, 19, [64, 96, 128, 160, 192, 256], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
-    Case(8000, 7, [160, 224, 288], [168, 216, 264], {"avx512": 1.3, "avx2": 1.15}),
+    Case(2000, 5, 19, [64, 96, 128, 160, 192, 256], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
+    Case(8000, 1, 7, [160, 224, 288], [168, 216, 264], {"avx512": 1.3, "avx2": 1.15}),
 ]
 
 
@@ -51,7 +52,7 @@ def peer_tests(blas: str, case: Case, q: int, log: Path) -> Iterator[tuple[int, 
     """Yield each of the peer's results, and keep it suspended until the next is asked for.
 
     hpcc runs a minute of other benchmarks before HPL, so one run of it serves
-    all rounds. It is suspended while it generates its next matrix, off the clock.
+    many rounds. It is suspended while it generates its next matrix, off the clock.
     """
     # Either OPENBLAS_ variable may hold the library to an older kernel.
     env = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
@@ -105,7 +106,8 @@ def main() -> int:
         own: Rates = []
         peer: Rates = []
         kernel = ""
-        for result, nb in zip(peer_tests(blas, case, q, peer_log), case.own_nbs * case.rounds, strict=True):
+        results = (result for _ in range(case.launches) for result in peer_tests(blas, case, q, peer_log))
+        for result, nb in zip(results, case.own_nbs * case.rounds * case.launches, strict=True):
             record = gohpl.run(own_log, *test_flags(case.n, nb, 1, q))[0]
             peer.append(result)
             own.append((nb, record["gflops"]))

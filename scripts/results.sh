@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes every record in results/ again, and the README's plot. It takes about an
-# hour on two cores, and needs the machine to itself. The status is 1 if a target
+# Makes every record in results/ again, and the README's plot. It takes about 75
+# minutes on two cores, and needs the machine to itself. The status is 1 if a target
 # was missed. Needs Debian's netpipe-openmpi and libopenmpi-dev.
 set -euo pipefail
 cd "$(dirname "$0")/.."
