@@ -170,7 +170,8 @@ func TestAPathThatDropsLongPacketsIsAFault(t *testing.T) {
 	comms, w := wiredPair(t, time.Second)
 	w.limit.Store(1500)
 	comms[0].Isend(datatype.Slice(make([]byte, 1<<16)), 1, 0)
-	if err := awaitFailure(t, comms[0], 1); !strings.Contains(err.Error(), "(here as seen") {
+	// The heartbeats may stop before or after the second connection is given up.
+	if err := awaitFailure(t, comms[0], 1); !regexp.MustCompile(`\(here as seen|reach rank 1 on here`).MatchString(err.Error()) {
 		t.Errorf("%q does not name the host", err)
 	}
 }
