@@ -95,22 +95,21 @@ func (g x86) loop(label string, n operand.Op, body func()) {
 	g.JNZ(operand.LabelRef(label))
 }
 
-// loopIfAny is loop for an n that may be zero.
-func (g x86) loopIfAny(label string, n reg.Register, body func()) {
+// loopIfAny is loop for an n that may be zero. What comes before, if anything,
+// is emitted just ahead of the loop's first instruction.
+func (g x86) loopIfAny(label string, n reg.Register, body func(), before ...func()) {
 	g.TESTQ(n, n)
 	g.JZ(operand.LabelRef(label + "_done"))
+	for _, emit := range before {
+		emit()
+	}
 	g.loop(label, n, body)
 	g.Label(label + "_done")
 }
 
-// alignedLoopIfAny is loopIfAny for a hot loop, whose speed should not depend on
-// where the linker puts it.
-func (g x86) alignedLoopIfAny(label string, n reg.Register, body func()) {
-	g.TESTQ(n, n)
-	g.JZ(operand.LabelRef(label + "_done"))
+// align keeps a hot loop's speed from depending on where the linker puts it.
+func (g x86) align() {
 	g.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(32)}})
-	g.loop(label, n, body)
-	g.Label(label + "_done")
 }
 
 func at(base reg.Register, bytes int) operand.Mem { return operand.Mem{Base: base, Disp: bytes} }

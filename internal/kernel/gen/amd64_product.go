@@ -98,15 +98,15 @@ func (g x86) packed() {
 		row := g.GP64()
 		g.LEAQ(at(c, 0).Idx(cAhead, 1), row)
 		g.clearSums(g.rows)
-		g.alignedLoopIfAny("early", g.clone(early), func() {
+		g.loopIfAny("early", g.clone(early), func() {
 			// From the row's end: if it is not aligned, the tile on its left fetched its start.
 			for offset := (g.cols - 1) * word; offset >= 0; offset -= line {
 				g.PREFETCHT0(at(row, offset))
 			}
 			g.ADDQ(cRow, row)
 			round()
-		})
-		g.alignedLoopIfAny("late", g.clone(late), round)
+		}, g.align)
+		g.loopIfAny("late", g.clone(late), round, g.align)
 		rest := g.count("k")
 		g.ANDQ(operand.U8(unroll-1), rest)
 		g.loopIfAny("rest", rest, func() { steps(1) })
