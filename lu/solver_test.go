@@ -183,7 +183,7 @@ func TestTilesStayBalanced(t *testing.T) {
 				t.Fatalf("thread %d starts on stripe %d, which another thread touched first", thread, first)
 			}
 		}
-		if slices.Min(owned) < 2 || slices.Max(owned) > slices.Min(owned)+1 {
+		if slices.Min(owned) < 4 || slices.Max(owned) > slices.Min(owned)+1 {
 			t.Fatalf("from row %d, threads own %v tiles", top, owned)
 		}
 	}

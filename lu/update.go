@@ -46,7 +46,7 @@ func (s *Solver) update(ctx context.Context, p *panel.Panel, first, end int) err
 // Stripes go round the threads, so each keeps its share as the matrix shrinks.
 // They are tall enough to fill huge pages, but a thread has many.
 func stripeRows(rows, threads int) int {
-	const perThread, lowest, tallest = 10, 24, 480
+	const perThread, lowest, tallest = 20, 24, 480
 	if threads == 1 {
 		return tallest
 	}
