@@ -78,7 +78,7 @@ def check_large(gohpl: Gohpl, nb: int, rounds: int, log: Path) -> bool:
         memory.append(usage.ru_maxrss * 1024 / (8 * n * n))
         gohpl.run(log, *test_flags(n, nb, 1, 1))
     records = read_records(log)
-    met = any([check_peak(records[0::2]), check_peak(records[1::2])])
+    met = check_peak(records[0::2]) & check_peak(records[1::2])
     met &= verdict(max(memory) <= 1.10, f"peak memory is {Spread.of(memory):.3f} times the matrix, target 1.10")
     return met & verdict(Spread.of(whole).median <= 1.08, f"the process takes {Spread.of(whole):.3f} times the solve, target 1.08")
 
