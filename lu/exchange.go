@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/gohpl/gohpl/datatype"
+	"github.com/gohpl/gohpl/internal/kernel"
 	"github.com/gohpl/gohpl/internal/relay"
 	"github.com/gohpl/gohpl/panel"
 )
@@ -38,8 +39,10 @@ func (l *lane) rows(first, end int) []float64 { return l.staging[first*l.part.si
 // A move says where this rank finds one row of U, and the row that fills its
 // hole. Each is a local row of the matrix, or else a row of the staging area.
 type move struct {
-	source, filler       int // local rows, or elsewhere
-	staged, stagedFiller int // staging rows; stagedFiller is elsewhere if the filler does not travel
+	source, filler       int  // local rows, or elsewhere
+	staged, stagedFiller int  // staging rows; stagedFiller is elsewhere if the filler does not travel
+	home                 int  // the local row that keeps the row of U, or elsewhere
+	late                 bool // a later move still needs what is in home
 }
 
 const elsewhere = -1
@@ -47,7 +50,7 @@ const elsewhere = -1
 func (x *exchange) init(s *Solver, staging ...[]float64) {
 	nb, p := min(s.options.NB, s.n), s.grid.P
 	*x = exchange{s: s, moves: make([]move, nb), permutation: newPermutation(nb), route: newSwapRoute(p), placed: make([]int, p)}
-	x.stage.x, x.solve.x = x, x
+	x.stage.x, x.solve = x, solveTiles{x: x, rows: make([]kernel.Row, nb)}
 	for i := range x.lanes {
 		x.lanes[i] = lane{staging: staging[i], relay: relay.New(s.grid.ColComm, i, maxSwapHops(p))}
 		if len(s.options.CPUs) >= s.Threads() { // polling needs a core of one's own
@@ -93,11 +96,16 @@ func (x *exchange) plan(p *panel.Panel, cols int) {
 	x.moves = x.moves[:p.Width]
 	for i, row := range x.source {
 		from := rank(row)
-		x.moves[i] = move{local(row), local(x.filler[i]), r.uStart[from] + x.placed[from], elsewhere}
+		x.moves[i] = move{local(row), local(x.filler[i]), r.uStart[from] + x.placed[from], elsewhere, local(p.First + i), false}
 		if from > 0 {
 			x.moves[i].stagedFiller = r.fillFrom[from] + x.placed[from]
 		}
 		x.placed[from]++
+		for _, read := range [...]int{row, x.filler[i]} {
+			if local(read) != elsewhere && read < p.First+i {
+				x.moves[read-p.First].late = true
+			}
+		}
 	}
 }
 

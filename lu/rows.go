@@ -1,5 +1,7 @@
 package lu
 
+import "github.com/gohpl/gohpl/internal/kernel"
+
 // row returns a part's piece of a local row or, if that is elsewhere, of a
 // staging row. It returns nil if both are.
 func (x *exchange) row(l *lane, local, staged int) []float64 {
@@ -43,13 +45,23 @@ type solveTiles struct {
 	x     *exchange
 	lane  *lane
 	width int
+	rows  []kernel.Row
 }
 
 func (t *solveTiles) run(l *lane) {
-	s := t.x.s
+	x, s := t.x, t.x.s
 	kn, cols := s.kernels[0], l.part.size
-	blocks := roundUp(ceilDiv(cols, kn.BlockCols(t.x.panel.Width)), s.Threads())
-	t.lane, t.width = l, kn.PackedCols(ceilDiv(cols, blocks))
+	blocks := roundUp(ceilDiv(cols, kn.BlockCols(x.panel.Width)), s.Threads())
+	t.lane, t.width, t.rows = l, kn.PackedCols(ceilDiv(cols, blocks)), t.rows[:len(x.moves)]
+	for i, m := range x.moves {
+		t.rows[i] = kernel.Row{Source: x.row(l, m.source, m.staged)}
+		if m.source != elsewhere {
+			t.rows[i].Filler = x.row(l, m.filler, m.stagedFiller)
+		}
+		if !m.late {
+			t.rows[i].Home = x.row(l, m.home, elsewhere)
+		}
+	}
 	s.team.Share(t)
 }
 
@@ -63,34 +75,11 @@ func (t *solveTiles) Do(thread, owner, i int) {
 	kn, p := s.kernels[thread], x.panel
 	first := (owner + i*s.Threads()) * t.width
 	cols := span{first, min(t.width, t.lane.part.size-first)}
-	// ends returns the block's piece of a row of U and, if that leaves a hole
-	// on this rank, of the row that fills it.
-	ends := func(m move) (source, filler []float64) {
-		if filler = x.row(t.lane, m.filler, m.stagedFiller); filler != nil && m.source != elsewhere {
-			return cols.of(x.row(t.lane, m.source, m.staged)), cols.of(filler)
-		}
-		return cols.of(x.row(t.lane, m.source, m.staged)), nil
-	}
-
-	// The rows lie far apart, where no hardware prefetcher looks.
-	ahead := func(i int) int { return min(i+2, p.Width-1) }
-
-	u := kn.PackedB(s.u[first*p.Width:], p.Width)
+	u := s.u[first*p.Width:]
+	kn.SolveRows(t.rows, cols.first, cols.size, p.L1.Data, p.L1.Stride, u)
 	for i, m := range x.moves {
-		source, filler := ends(x.moves[ahead(i)])
-		kn.Prefetch(source)
-		kn.Prefetch(filler)
-
-		source, filler = ends(m)
-		kn.PackRow(u, i, source)
-		copy(source, filler)
-	}
-	kn.SolveLower(p.Width, kn.PackedCols(cols.size), p.L1.Data, p.L1.Stride, u)
-	if rows := s.a.Rows; rows.Proc == x.root {
-		top := rows.Count(p.First)
-		for i := range p.Width {
-			kn.Prefetch(cols.of(x.row(t.lane, top+ahead(i), elsewhere)))
-			kn.UnpackRow(cols.of(x.row(t.lane, top+i, elsewhere)), u, i)
+		if m.late {
+			kn.UnpackRow(cols.of(x.row(t.lane, m.home, elsewhere)), kn.PackedB(u, p.Width), i)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (b *substitution) solveDiagonal(rows, cols span) {
 	x, shares := cols.of(b.x), rows.of(b.shares)
 	for i := len(x) - 1; i >= 0; i-- {
 		u := cols.of(b.s.a.Row(rows.first + i))
-		x[i] = (shares[i] - b.s.kernels[0].Dot(u[i+1:], x[i+1:])) / u[i]
+		x[i] = (shares[i] - b.s.kernels[0].Dot(u[i+1:], x[i+1:], -2*b.s.a.Local.Stride)) / u[i]
 	}
 }
 
@@ -134,14 +134,13 @@ func (b *substitution) subtract(rows, cols span) {
 }
 
 func (b *substitution) strip(thread int) {
-	// This covers the memory's latency. Further along a row, the hardware takes over.
+	// This covers the memory's latency.
 	const floatsAhead = 512
 	ahead := ceilDiv(floatsAhead, b.cols.size)
 	a, kn, x := &b.s.a, b.s.kernels[thread], b.cols.of(b.x)
 	end := b.rows.first + b.rows.size*(thread+1)/b.threads
 	for i := b.rows.first + b.rows.size*thread/b.threads; i < end; i++ {
-		kn.Prefetch(span{b.cols.first, min(b.cols.size, floatsAhead)}.of(a.Row(min(i+ahead, end-1))))
-		b.shares[i] -= kn.Dot(b.cols.of(a.Row(i)), x)
+		b.shares[i] -= kn.Dot(b.cols.of(a.Row(i)), x, ahead*a.Local.Stride)
 	}
 }
 

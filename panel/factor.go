@@ -31,7 +31,9 @@ func (f *factorizer) init(g *grid.Grid, cfg Config, l layout, memory []float64, 
 
 func (f *factorizer) factor(ctx context.Context, p *Panel, l2 []float64, a *grid.Matrix, mark bool) error {
 	f.load(p, l2, a)
-	f.mark = mark
+	if f.mark = 0; mark {
+		f.mark = 1
+	}
 	if err := f.columns(ctx, 0, p.Width); err != nil {
 		return err
 	}
@@ -94,7 +96,7 @@ func (s span) size() int { return s.end - s.first }
 // solve computes U[rows, cols] = L[rows, rows]⁻¹ · U[rows, cols] in L1.
 func (f *factorizer) solve(rows, cols span) {
 	kn, stride := f.workers[0].Kernel, f.panel.L1.Stride
-	if cols.size() > 0 {
+	if rows.size() > 1 && cols.size() > 0 {
 		kn.SolveLower(rows.size(), cols.size(), f.l1(rows.first, rows.first), stride, kn.RowMajor(f.l1(rows.first, cols.first), stride))
 	}
 }

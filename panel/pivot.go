@@ -26,7 +26,7 @@ type pivoter struct {
 	message []float64
 	buffer  datatype.Buffer
 	watch   func(received bool, message []float64)
-	mark    bool
+	mark    float64 // as in fieldMark
 }
 
 func (p *pivoter) init(column *comm.Comm, width int, watch func(bool, []float64)) error {
@@ -65,20 +65,19 @@ func combinePivots(acc, next []float64) {
 // pivot eliminates column j: the pivot row goes to row j of L1, the diagonal
 // row takes its place, and the column is divided by the pivot.
 func (p *pivoter) pivot(ctx context.Context, w *workspace, j int) error {
-	p.offer(w, j)
-	if err := p.agree(ctx); err != nil {
+	best, width := w.search(j), w.panel.Width
+	pivotRow := w.l1(j, 0)[:width]
+	var err error
+	if p.column.Size() == 1 {
+		swapAlone(pivotRow, w.row(best.row), w.row(j))
+		best.row, err = best.row+w.firstRow, context.Cause(ctx)
+	} else {
+		best, err = p.swapAcross(ctx, w, j, best)
+	}
+	if err != nil {
 		return err
 	}
-	winner, pivotRow, diagonalRow := parts(p.message)
-	width, rows := w.panel.Width, w.matrix.Rows
-	copy(w.l1(j, 0), pivotRow[:width])
-	w.panel.pivots[j], w.panel.pivots[width] = float64(winner.row), p.message[fieldMark]
-	if rows.Owns(winner.row) {
-		place := w.row(rows.Count(winner.row) - w.firstRow)
-		for c, v := range diagonalRow[:width] {
-			place[c*slabRows] = v
-		}
-	}
+	w.panel.pivots[j], w.panel.pivots[width] = float64(best.row), p.mark
 	w.dead = min(j+1, w.headRows)
 	if pivotRow[j] != 0 {
 		w.divide(j, pivotRow[j])
@@ -86,9 +85,35 @@ func (p *pivoter) pivot(ctx context.Context, w *workspace, j int) error {
 	return nil
 }
 
+// swapAlone moves the rows of a rank that holds the whole panel, in one pass.
+func swapAlone(l1, pivotRow, diagonalRow []float64) {
+	for c := range l1 {
+		l1[c], pivotRow[c*slabRows] = pivotRow[c*slabRows], diagonalRow[c*slabRows]
+	}
+}
+
+// swapAcross moves the rows within the process column. It returns the winning
+// candidate, with its global row.
+func (p *pivoter) swapAcross(ctx context.Context, w *workspace, j int, own candidate) (candidate, error) {
+	p.offer(w, j, own)
+	if err := p.agree(ctx); err != nil {
+		return own, err
+	}
+	winner, pivotRow, diagonalRow := parts(p.message)
+	width, rows := w.panel.Width, w.matrix.Rows
+	copy(w.l1(j, 0), pivotRow[:width])
+	p.mark = p.message[fieldMark]
+	if rows.Owns(winner.row) {
+		place := w.row(rows.Count(winner.row) - w.firstRow)
+		for c, v := range diagonalRow[:width] {
+			place[c*slabRows] = v
+		}
+	}
+	return winner, nil
+}
+
 // offer fills in the message with what this rank knows of column j.
-func (p *pivoter) offer(w *workspace, j int) {
-	best := w.search(j)
+func (p *pivoter) offer(w *workspace, j int, best candidate) {
 	clear(p.message)
 	_, pivotRow, diagonalRow := parts(p.message)
 	gather := func(dst, row []float64) {
@@ -105,16 +130,11 @@ func (p *pivoter) offer(w *workspace, j int) {
 		p.message[fieldHasDiagonal] = 1
 		gather(diagonalRow, w.row(j))
 	}
-	if p.mark {
-		p.message[fieldMark] = 1
-	}
+	p.message[fieldMark] = p.mark
 }
 
 // agree replaces the message with the whole process column's.
 func (p *pivoter) agree(ctx context.Context) error {
-	if p.column.Size() == 1 {
-		return context.Cause(ctx)
-	}
 	if p.watch != nil {
 		p.watch(false, p.message)
 		defer p.watch(true, p.message)

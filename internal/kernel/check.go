@@ -26,11 +26,25 @@ func (kn *Kernel) Check() error {
 			}
 		}},
 		{"triangular solve", func(kn *Kernel, c []float64) { kn.SolveLower(m, n, a, stride, kn.RowMajor(c, stride)) }},
-		{"dot product", func(kn *Kernel, c []float64) { c[0] = kn.Dot(a[:k], b) }},
+		{"dot product", func(kn *Kernel, c []float64) { c[0] = kn.Dot(a[:k], b, 0) }},
 		{"packing of A", func(kn *Kernel, c []float64) { kn.PackA(m, k, c, a, stride) }},
 		{"packing of B", func(kn *Kernel, c []float64) { kn.PackRow(kn.PackedB(c, k), 1, b[:n]) }},
 		{"transpose", func(kn *Kernel, c []float64) { kn.Transpose(m, n, c, stride, a, stride) }},
-		{"scaling", func(kn *Kernel, c []float64) { kn.Scale(c[:k], a[0]) }},
+		{"elimination", func(kn *Kernel, c []float64) {
+			for others := range 4 {
+				c[others*stride+k] = kn.Eliminate(k, c, stride, a[0], b[:others])
+			}
+		}},
+		{"row exchange", func(kn *Kernel, c []float64) {
+			rows, width := make([]Row, m), kn.PackedCols(n)
+			for i := range rows {
+				row := c[i*stride:]
+				rows[i] = []Row{{row, b[i:], nil}, {b[i:], nil, row}, {row, nil, nil}}[i%3]
+			}
+			u := make([]float64, m*width)
+			kn.SolveRows(rows, 1, n, a, stride, u)
+			copy(c[m*stride:], u)
+		}},
 		{"pivot search", func(kn *Kernel, c []float64) {
 			for i := range k {
 				c[i] = kn.AbsMax(a[i : 2*i])

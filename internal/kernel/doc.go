@@ -9,6 +9,7 @@
 // Every path rounds alike, which is what keeps the fingerprint the same on
 // every grid: an entry's products are summed from zero, in order of k, with
 // fused multiply-adds, and the sum is then subtracted from the entry.
+// Eliminate alone rounds otherwise, and does so for every row of a column.
 //
 // An architecture brings the routines of type routines, each equal to its
 // portable twin in portable.go, and a row of the table in table.go. The

@@ -24,6 +24,12 @@ func TestOffsetsPast32Bits(t *testing.T) {
 			kn.Subtract(rows, 24, rows, Factor{c[48:], row, 1}, kn.RowMajor(c[24:], row), kn.RowMajor(c, row))
 			kn.Subtract(1, 24, rows, Factor{c[48:], 1, row}, kn.RowMajor(b, near), Tiles{c, 0, row})
 			kn.SolveLower(rows, 24, c[48:], row, kn.RowMajor(c, row))
+			kn.Eliminate(21, c, row, 0.7, a[:rows-1])
+			moves := make([]Row, rows)
+			for i := range moves {
+				moves[i] = Row{c[i*row:], c[i*row+24:], c[i*row+24:]}
+			}
+			kn.SolveRows(moves, 0, 24, c[48:], row, out)
 			kn.PackA(20, rows, out, c, row)
 			kn.Transpose(rows, near, out[near*rows:], rows, c, row)
 			kn.Transpose(8, rows, c, row, b, near)

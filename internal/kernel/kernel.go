@@ -11,13 +11,17 @@ type routines struct {
 	moveA     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	moveB     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	transpose func(blocks int, dst []float64, dstRow int, src []float64, srcRow int)
-	scale     func(x []float64, by float64)
+	eliminate func(x []float64, by float64, u []float64, stride int) float64
 	absMax    func(x []float64) float64
-	dot       func(x, y []float64) float64
+	dot       func(x, y []float64, ahead int) float64
 	prefetch  func(x []float64)
 	// triangle is SolveLower for one strip of whole tiles. It may be nil, and
 	// strided then does its work, row by row.
 	triangle func(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
+	// solveBand is SolveRows for a strip of whole tiles, below some bands of Rows
+	// rows that are solved. It copies while it computes, and prefetches the next
+	// rows. It may be nil, and the other routines then do its work in passes.
+	solveBand func(bands, tiles int, l []float64, lRow int, u []float64, uTile int, rows, next []Row, first int)
 	// spin runs rounds of spinFlops operations, all of them independent FMAs.
 	spin      func(rounds int)
 	spinFlops int

@@ -137,6 +137,41 @@ func TestSolveLowerAgreesWithGonum(t *testing.T) {
 	})
 }
 
+// SolveRows must round as SolveLower does, wherever the edges of the tiles fall.
+func TestSolveRows(t *testing.T) {
+	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
+		for range 200 {
+			m, n, first := 1+random.IntN(4*kn.Rows), 1+random.IntN(3*kn.Cols), random.IntN(3)
+			l, u := guarded(t, random, m*m), guarded(t, random, m*kn.PackedCols(n))
+			rows, want := make([]Row, m), make([]Row, m)
+			solved := kn.PackedB(make([]float64, len(u)), m)
+			for i := range rows {
+				r := Row{Source: guarded(t, random, first+n)}
+				if random.IntN(4) > 0 {
+					r.Filler = guarded(t, random, first+n)
+				}
+				r.Home = [][]float64{nil, r.Filler, guarded(t, random, first+n)}[random.IntN(3)]
+				rows[i], want[i] = r, Row{Source: slices.Clone(r.Source), Home: slices.Clone(r.Home)}
+				if kn.PackRow(solved, i, r.Source[first:]); r.Filler != nil {
+					copy(want[i].Source[first:], r.Filler[first:])
+				}
+			}
+			kn.SolveLower(m, kn.PackedCols(n), l, m, solved)
+			if kn.SolveRows(rows, first, n, l, m, u); !slices.Equal(u, solved.Data) {
+				t.Fatalf("m=%d n=%d: the packed result differs", m, n)
+			}
+			for i, r := range rows {
+				if r.Home != nil {
+					kn.UnpackRow(want[i].Home[first:], solved, i)
+				}
+				if !slices.Equal(r.Source, want[i].Source) || !slices.Equal(r.Home, want[i].Home) {
+					t.Fatalf("m=%d n=%d: row %d was moved wrongly", m, n, i)
+				}
+			}
+		}
+	})
+}
+
 func TestTranspose(t *testing.T) {
 	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
 		for range 100 {
@@ -153,15 +188,38 @@ func TestTranspose(t *testing.T) {
 	})
 }
 
+func TestEliminate(t *testing.T) {
+	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
+		for trial := range 45 * 5 {
+			n, others := trial/5, trial%5
+			stride := n + random.IntN(3)
+			a, u := guarded(t, random, others*stride+n), guarded(t, random, others)
+			if n > 0 && others > 0 {
+				a[stride+random.IntN(n)] = math.NaN()
+			}
+			want, largest := slices.Clone(a), 0.0
+			floats.Scale(-1.7, want[:n])
+			for j := range others {
+				for i := range n {
+					entry := &want[(j+1)*stride+i]
+					if *entry = math.FMA(-want[i], u[j], *entry); j == 0 && math.Abs(*entry) > largest {
+						largest = math.Abs(*entry)
+					}
+				}
+			}
+			if got := kn.Eliminate(n, a, stride, -1.7, u); got != largest || !floats.Same(a, want) {
+				t.Fatalf("%d rows and %d more columns: the result differs, or %v is not %v", n, others, got, largest)
+			}
+		}
+	})
+}
+
 func TestVectorRoutines(t *testing.T) {
 	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
 		for n := range 45 {
 			x := guarded(t, random, n)
-			want := floats.ScaleTo(make([]float64, n), -1.7, x)
-			if kn.Scale(x, -1.7); !slices.Equal(x, want) {
-				t.Fatalf("n=%d: Scale differs", n)
-			}
-			if y := guarded(t, random, n); math.Abs(kn.Dot(x, y)-floats.Dot(x, y)) > 1e-14 || math.IsNaN(kn.Dot(x, y)) {
+			want := slices.Clone(x)
+			if y := guarded(t, random, n); !(math.Abs(kn.Dot(x, y, 1<<40)-floats.Dot(x, y)) <= 1e-14) {
 				t.Fatalf("n=%d: Dot differs", n)
 			}
 			for at := range n {

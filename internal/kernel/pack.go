@@ -52,9 +52,6 @@ func (kn *Kernel) Transpose(m, n int, dst []float64, dstRow int, src []float64, 
 	_, _ = dst[(n-1)*dstRow+m-1], src[(m-1)*srcRow+n-1]
 	whole := n / block * block
 	for i := 0; i < m; i += block {
-		for ahead := i + block; ahead < min(i+2*block, m); ahead++ {
-			kn.prefetch(src[ahead*srcRow:][:n])
-		}
 		rows, first := min(block, m-i), 0
 		if rows == block && whole > 0 {
 			kn.transpose(whole/block, dst[i:], dstRow, src[i*srcRow:], srcRow)
@@ -65,6 +62,3 @@ func (kn *Kernel) Transpose(m, n int, dst []float64, dstRow int, src []float64, 
 		}
 	}
 }
-
-// Prefetch starts to bring x into the cache.
-func (kn *Kernel) Prefetch(x []float64) { kn.prefetch(x) }

@@ -6,7 +6,7 @@ import (
 )
 
 // block is the side of the squares that transpose moves, and the multiple of
-// which scale, absMax and dot take their lengths.
+// which eliminate, absMax and dot take their lengths.
 const block = 4
 
 // portable returns the Go twins of the routines for a tile shape.
@@ -17,7 +17,7 @@ func portable(s Shape) routines {
 		moveA:     mover(s.Rows),
 		moveB:     mover(s.Cols),
 		transpose: transposeGo,
-		scale:     scaleGo,
+		eliminate: eliminateGo,
 		absMax:    absMaxGo,
 		dot:       dotGo,
 		prefetch:  func([]float64) {},
@@ -86,10 +86,19 @@ func transposeEntries(rows, cols int, dst []float64, dstRow int, src []float64, 
 	}
 }
 
-func scaleGo(x []float64, by float64) {
+// eliminateGo is Eliminate. The other columns lie within x's capacity.
+func eliminateGo(x []float64, by float64, u []float64, stride int) float64 {
 	for i := range x {
 		x[i] *= by
 	}
+	var y []float64
+	for j := len(u); j > 0; j-- {
+		y = x[j*stride : j*stride+len(x)]
+		for i, v := range x {
+			y[i] = math.FMA(-v, u[j-1], y[i])
+		}
+	}
+	return absMaxGo(y)
 }
 
 // absMaxGo returns the largest magnitude in x, passing over NaNs.
@@ -104,7 +113,7 @@ func absMaxGo(x []float64) float64 {
 }
 
 // dotGo keeps a sum for each place in a block.
-func dotGo(x, y []float64) float64 {
+func dotGo(x, y []float64, _ int) float64 {
 	var s0, s1, s2, s3 float64
 	for i := 0; i < len(x); i += block {
 		u, v := x[i:i+block:i+block], y[i:i+block:i+block]

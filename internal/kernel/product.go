@@ -82,29 +82,3 @@ func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 		}
 	}
 }
-
-// SolveLower overwrites the m×n matrix B with L⁻¹·B. L is unit lower
-// triangular and row-major; its diagonal and what is above it are not read.
-func (kn *Kernel) SolveLower(m, n int, l []float64, lRow int, b Tiles) {
-	for i := 0; i < m; i += kn.Rows {
-		rows := min(kn.Rows, m-i)
-		next := l[min((i+rows)*lRow, len(l)):min((i+2*rows)*lRow, len(l))]
-		kn.SubtractAhead(rows, n, i, Factor{l[i*lRow:], lRow, 1}, b, b.below(i), next)
-		kn.solveStrip(rows, n, l[i*lRow+i:], lRow, b.below(i))
-	}
-}
-
-// solveStrip is SolveLower for at most one tile's height.
-func (kn *Kernel) solveStrip(m, n int, l []float64, lRow int, b Tiles) {
-	if tiles := n / kn.Cols; kn.triangle != nil && m == kn.Rows && tiles > 0 {
-		_, _ = l[(m-1)*lRow+m-2], b.Data[(m-1)*b.Row+(tiles-1)*b.Tile+kn.Cols-1]
-		kn.triangle(tiles, l, lRow, b.Data, b.Row, b.Tile)
-		if n -= tiles * kn.Cols; n == 0 {
-			return
-		}
-		b.Data = b.Data[tiles*b.Tile:]
-	}
-	for r := 1; r < m; r++ {
-		kn.Subtract(1, n, r, Factor{l[r*lRow:], lRow, 1}, b, b.below(r))
-	}
-}

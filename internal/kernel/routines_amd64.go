@@ -14,6 +14,9 @@ func stridedAVX2(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, b
 func triangleAVX2(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
 
 //go:noescape
+func solveBandAVX2(bands, tiles int, l []float64, lRow int, u []float64, uTile int, rows, next []Row, first int)
+
+//go:noescape
 func moveAAVX2(n int, dst []float64, dstStep int, src []float64, srcStep int)
 
 //go:noescape
@@ -27,6 +30,7 @@ func installAVX2(r *routines) {
 	r.packed = packedAVX2
 	r.strided = stridedAVX2
 	r.triangle = triangleAVX2
+	r.solveBand = solveBandAVX2
 	r.moveA = moveAAVX2
 	r.moveB = moveBAVX2
 	r.spin = spinAVX2
@@ -43,6 +47,9 @@ func stridedAVX512(rows, k, tiles int, a []float64, aRow, aCol int, b []float64,
 func triangleAVX512(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
 
 //go:noescape
+func solveBandAVX512(bands, tiles int, l []float64, lRow int, u []float64, uTile int, rows, next []Row, first int)
+
+//go:noescape
 func moveAAVX512(n int, dst []float64, dstStep int, src []float64, srcStep int)
 
 //go:noescape
@@ -56,6 +63,7 @@ func installAVX512(r *routines) {
 	r.packed = packedAVX512
 	r.strided = stridedAVX512
 	r.triangle = triangleAVX512
+	r.solveBand = solveBandAVX512
 	r.moveA = moveAAVX512
 	r.moveB = moveBAVX512
 	r.spin = spinAVX512
@@ -66,13 +74,13 @@ func installAVX512(r *routines) {
 func transposeAVX2(blocks int, dst []float64, dstRow int, src []float64, srcRow int)
 
 //go:noescape
-func scaleAVX2(x []float64, by float64)
+func eliminateAVX2(x []float64, by float64, u []float64, stride int) float64
 
 //go:noescape
 func absMaxAVX2(x []float64) float64
 
 //go:noescape
-func dotAVX2(x, y []float64) float64
+func dotAVX2(x, y []float64, ahead int) float64
 
 //go:noescape
 func prefetchAVX2(x []float64)

@@ -20,7 +20,7 @@ func moveBNEON(n int, dst []float64, dstStep int, src []float64, srcStep int)
 func spinNEON(rounds int)
 
 //go:noescape
-func scaleNEON(x []float64, by float64)
+func eliminateNEON(x []float64, by float64, u []float64, stride int) float64
 
 //go:noescape
 func absMaxNEON(x []float64) float64
@@ -35,7 +35,7 @@ func installNEON(r *routines) {
 	r.moveA = moveANEON
 	r.moveB = moveBNEON
 	r.spin = spinNEON
-	r.scale = scaleNEON
+	r.eliminate = eliminateNEON
 	r.absMax = absMaxNEON
 	r.prefetch = prefetchNEON
 	r.spinFlops = 96

@@ -919,33 +919,66 @@ round:
 round_done:
 	RET
 
-TEXT ·scaleNEON(SB), NOSPLIT, $0-32
+TEXT ·eliminateNEON(SB), NOSPLIT, $0-72
 	MOVD x_base+0(FP), R0
 	MOVD by+24(FP), R1
-	VDUP R1, V2.D2
-	MOVD x_len+8(FP), R1
-	LSR $2, R1
-	CBZ R1, round_done
+	MOVD u_base+32(FP), R2
+	MOVD stride+56(FP), R3
+	LSL $3, R3
+	MOVD u_len+40(FP), R4
+	MUL R3, R4, R5
+	SUB $8, R2
+	VDUP R1, V6.D2
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD x_len+8(FP), R8
+	LSR $2, R8
+	CBZ R8, round_done
 
 round:
 	VLD1 (R0), [V0.D2, V1.D2]
-	WORD $0x6E62DC00 // FMUL V0.2D, V0.2D, V2.2D
-	WORD $0x6E62DC21 // FMUL V1.2D, V1.2D, V2.2D
+	WORD $0x6E66DC00 // FMUL V0.2D, V0.2D, V6.2D
+	WORD $0x6E66DC21 // FMUL V1.2D, V1.2D, V6.2D
 	VST1 [V0.D2, V1.D2], (R0)
+	MOVD R4, R6
+	ADD R5, R0, R7
+	CBZ R6, column_done
+
+column:
+	ADD R6<<3, R2, R9
+	VLD1R (R9), [V7.D2]
+	VLD1 (R7), [V4.D2, V5.D2]
+	WORD $0x4EE7CC04 // FMLS V4.2D, V0.2D, V7.2D
+	WORD $0x4EE7CC25 // FMLS V5.2D, V1.2D, V7.2D
+	VST1 [V4.D2, V5.D2], (R7)
+	SUB R3, R7
+	SUB $1, R6
+	CBNZ R6, column
+
+column_done:
+	WORD $0x4EE0F880 // FABS V0.2D, V4.2D
+	WORD $0x4E60C442 // FMAXNM V2.2D, V2.2D, V0.2D
+	WORD $0x4EE0F8A1 // FABS V1.2D, V5.2D
+	WORD $0x4E61C463 // FMAXNM V3.2D, V3.2D, V1.2D
 	ADD $32, R0
-	SUB $1, R1
-	CBNZ R1, round
+	SUB $1, R8
+	CBNZ R8, round
 
 round_done:
+	WORD $0x4E63C442 // FMAXNM V2.2D, V2.2D, V3.2D
+	WORD $0x6E62C442 // FMAXNMP V2.2D, V2.2D, V2.2D
+	FMOVD F2, ret+64(FP)
 	RET
 
 TEXT ·absMaxNEON(SB), NOSPLIT, $0-32
 	MOVD x_base+0(FP), R0
 	VEOR V2.B16, V2.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
-	MOVD x_len+8(FP), R1
-	LSR $2, R1
-	CBZ R1, round_done
+	MOVD x_len+8(FP), R8
+	LSR $2, R8
+	CBZ R8, round_done
 
 round:
 	VLD1 (R0), [V0.D2, V1.D2]
@@ -954,8 +987,8 @@ round:
 	WORD $0x4EE0F821 // FABS V1.2D, V1.2D
 	WORD $0x4E61C463 // FMAXNM V3.2D, V3.2D, V1.2D
 	ADD $32, R0
-	SUB $1, R1
-	CBNZ R1, round
+	SUB $1, R8
+	CBNZ R8, round
 
 round_done:
 	WORD $0x4E63C442 // FMAXNM V2.2D, V2.2D, V3.2D

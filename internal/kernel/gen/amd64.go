@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
@@ -32,18 +33,19 @@ func amd64(tiles []tile) *output {
 		g.packed()
 		g.strided()
 		g.triangle()
+		g.solveBand()
 		g.move("moveA", t.rows)
 		g.move("moveB", t.cols)
 		g.spin()
-		out.install(t, "packed", "strided", "triangle", "moveA", "moveB", "spin")
+		out.install(t, "packed", "strided", "triangle", "solveBand", "moveA", "moveB", "spin")
 	}
 	shared := x86{ctx, tile{name: "AVX2", lanes: 4}}
 	shared.transpose()
-	shared.scale()
+	shared.eliminate()
 	shared.absMax()
 	shared.dot()
 	shared.prefetch()
-	out.declare(shared.name, "transpose", "scale", "absMax", "dot", "prefetch")
+	out.declare(shared.name, "transpose", "eliminate", "absMax", "dot", "prefetch")
 
 	file, err := ctx.Result()
 	if err == nil {
@@ -60,7 +62,8 @@ func amd64(tiles []tile) *output {
 func (g x86) begin(routine string) {
 	g.Function(routine + g.name)
 	g.Attributes(attr.NOSPLIT)
-	g.SignatureExpr("func" + signatures[routine])
+	// avo only needs the size of a slice, and cannot see package kernel's types.
+	g.SignatureExpr("func" + strings.ReplaceAll(signatures[routine], "[]Row", "[]byte"))
 }
 
 func (g x86) end() {

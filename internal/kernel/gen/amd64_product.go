@@ -27,11 +27,16 @@ func (g x86) clearSums(rows int) {
 	}
 }
 
+// eachVector visits the vectors of a tile's row in memory.
+func (g x86) eachVector(row operand.Mem, visit func(v int, entries operand.Mem)) {
+	for v := range g.vectors() {
+		visit(v, row.Offset(v*g.lanes*word))
+	}
+}
+
 // step adds the product of a column of A and the row of B at b to the sums.
 func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
-	for v := range g.vectors() {
-		g.VMOVUPD(b.Offset(v*g.lanes*word), g.rowOfB(v))
-	}
+	g.eachVector(b, func(v int, entries operand.Mem) { g.VMOVUPD(entries, g.rowOfB(v)) })
 	for i := range rows {
 		g.VBROADCASTSD(a(i), g.entryOfA(i))
 		for v := range g.vectors() {
@@ -44,12 +49,11 @@ func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
 func (g x86) subtractSums(rows int, c, cRow reg.Register) reg.Register {
 	row := g.clone(c)
 	for i := range rows {
-		for v := range g.vectors() {
-			entry := at(row, v*g.lanes*word)
-			g.VMOVUPD(entry, g.rowOfB(v))
+		g.eachVector(at(row, 0), func(v int, entries operand.Mem) {
+			g.VMOVUPD(entries, g.rowOfB(v))
 			g.VSUBPD(g.sum(i, v), g.rowOfB(v), g.rowOfB(v))
-			g.VMOVUPD(g.rowOfB(v), entry)
-		}
+			g.VMOVUPD(g.rowOfB(v), entries)
+		})
 		if i < rows-1 {
 			g.ADDQ(cRow, row)
 		}
@@ -121,14 +125,44 @@ func (g x86) packed() {
 	g.end()
 }
 
+// A spacing holds the bytes from one row of a matrix to the next, and to the third after.
+type spacing struct{ one, three reg.Register }
+
+func (g x86) spacing(name string) spacing {
+	s := spacing{g.stride(name), g.GP64()}
+	g.LEAQ(at(s.one, 0).Idx(s.one, 2), s.three)
+	return s
+}
+
+// A column addresses the entries of one column of a matrix, four with each pointer.
+type column struct {
+	spacing
+	pointers []reg.Register
+}
+
+// column points at the first column of a matrix parameter.
+func (g x86) column(name string, rows int, s spacing) column {
+	c := column{s, []reg.Register{g.base(name)}}
+	for len(c.pointers)*4 < rows {
+		next := g.GP64()
+		g.LEAQ(at(c.pointers[len(c.pointers)-1], 0).Idx(s.one, 4), next)
+		c.pointers = append(c.pointers, next)
+	}
+	return c
+}
+
+func (c column) entry(i int) operand.Mem {
+	first := at(c.pointers[i/4], 0)
+	return []operand.Mem{first, first.Idx(c.one, 1), first.Idx(c.one, 2), first.Idx(c.three, 1)}[i%4]
+}
+
 // strided emits the routine for operands in place, with a body for each height.
 func (g x86) strided() {
 	g.begin("strided")
 	tiles, bTile, c := g.count("tiles"), g.base("b"), g.base("c")
-	aRow, aCol, bRow := g.stride("aRow"), g.stride("aCol"), g.stride("bRow")
-	ahead, aRow3 := g.base("ahead"), g.GP64()
+	spacing, aCol, bRow := g.spacing("aRow"), g.stride("aCol"), g.stride("bRow")
+	ahead := g.base("ahead")
 	aheadStep, _ := g.Param("aheadStep").Resolve()
-	g.LEAQ(operand.Mem{Base: aRow, Index: aRow, Scale: 2}, aRow3)
 	height := g.count("rows")
 	for rows := g.rows - 1; rows >= 1; rows-- {
 		g.CMPQ(height, operand.U8(rows))
@@ -136,27 +170,13 @@ func (g x86) strided() {
 	}
 	for rows := g.rows; rows >= 1; rows-- {
 		g.loop(fmt.Sprint("tile", rows), tiles, func() {
-			// One pointer reaches four rows of A.
-			a, b := []reg.Register{g.base("a")}, g.clone(bTile)
-			for len(a)*4 < rows {
-				next := g.GP64()
-				g.LEAQ(operand.Mem{Base: a[len(a)-1], Index: aRow, Scale: 4}, next)
-				a = append(a, next)
-			}
-			entry := func(i int) operand.Mem {
-				return []operand.Mem{
-					{Base: a[i/4]},
-					{Base: a[i/4], Index: aRow, Scale: 1},
-					{Base: a[i/4], Index: aRow, Scale: 2},
-					{Base: a[i/4], Index: aRow3, Scale: 1},
-				}[i%4]
-			}
+			a, b := g.column("a", rows, spacing), g.clone(bTile)
 			g.clearSums(rows)
 			g.loop(fmt.Sprint("step", rows), g.count("k"), func() {
 				g.PREFETCHT1(at(ahead, 0))
 				g.ADDQ(aheadStep.Addr, ahead)
-				g.step(rows, entry, at(b, 0))
-				for _, pointer := range a {
+				g.step(rows, a.entry, at(b, 0))
+				for _, pointer := range a.pointers {
 					g.ADDQ(aCol, pointer)
 				}
 				g.ADDQ(bRow, b)
@@ -166,45 +186,6 @@ func (g x86) strided() {
 			g.LEAQ(operand.Mem{Base: c, Index: g.count("cTile"), Scale: word}, c)
 		})
 		g.end()
-	}
-}
-
-// triangle emits the solve within a strip of tiles. The registers of the sums
-// hold the rows that are solved, and those of B's row hold the next one's sum.
-func (g x86) triangle() {
-	g.begin("triangle")
-	l, lRow, b, bRow, bTile := g.base("l"), g.stride("lRow"), g.base("b"), g.stride("bRow"), g.stride("bTile")
-	g.loop("tile", g.count("tiles"), func() {
-		factors, row := g.clone(l), g.clone(b)
-		for i := range g.rows {
-			for v := range g.vectors() {
-				g.VMOVUPD(at(row, v*g.lanes*word), g.sum(i, v))
-			}
-			if i > 0 {
-				g.solveRow(i, factors, row)
-			}
-			g.ADDQ(lRow, factors)
-			g.ADDQ(bRow, row)
-		}
-		g.ADDQ(bTile, b)
-	})
-	g.end()
-}
-
-// solveRow subtracts multiples of the tile's rows above from row i, and stores it.
-func (g x86) solveRow(i int, factors, row reg.Register) {
-	for v := range g.vectors() {
-		g.zero(g.rowOfB(v))
-	}
-	for p := range i {
-		g.VBROADCASTSD(at(factors, p*word), g.entryOfA(p))
-		for v := range g.vectors() {
-			g.VFMADD231PD(g.sum(p, v), g.entryOfA(p), g.rowOfB(v))
-		}
-	}
-	for v := range g.vectors() {
-		g.VSUBPD(g.rowOfB(v), g.sum(i, v), g.sum(i, v))
-		g.VMOVUPD(g.sum(i, v), at(row, v*g.lanes*word))
 	}
 }
 

@@ -26,11 +26,11 @@ func arm64(t tile) *output {
 	g.move("moveA", t.rows)
 	g.move("moveB", t.cols)
 	g.spin()
-	g.scale()
+	g.eliminate()
 	g.absMax()
 	g.prefetch()
 	out := &output{assembly: g.text.Bytes()}
-	out.install(t, "packed", "strided", "moveA", "moveB", "spin", "scale", "absMax", "prefetch")
+	out.install(t, "packed", "strided", "moveA", "moveB", "spin", "eliminate", "absMax", "prefetch")
 	return out
 }
 
@@ -87,6 +87,7 @@ const (
 	opFMAXNM     = 0x4E60C400
 	opFMAXNMP    = 0x6E60C400
 	opFMLAByLane = 0x4FC01000
+	opFMLS       = 0x4EE0CC00
 	opFMUL       = 0x6E60DC00
 	opFSUB       = 0x4EE0D400
 )

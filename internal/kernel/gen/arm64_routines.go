@@ -95,43 +95,59 @@ func (g *neon) spin() {
 	g.op("RET")
 }
 
-// sweep loads the parameter x into V0 and V1, four entries at a time, for visit.
-func (g *neon) sweep(visit func()) {
-	g.op("MOVD x_len+%d(FP), R1", g.offsets["x"]+word)
-	g.op("LSR $2, R1")
-	g.loop("round", 1, func() {
-		g.op("VLD1 (R0), [V0.D2, V1.D2]")
-		visit()
-		g.op("ADD $%d, R0", 4*word)
-	})
-}
-
-func (g *neon) scale() {
-	g.begin("scale", "x", "by")
-	g.op("VDUP R1, V2.D2")
-	g.sweep(func() {
-		g.binary("FMUL", opFMUL, 0, 0, 2)
-		g.binary("FMUL", opFMUL, 1, 1, 2)
-		g.op("VST1 [V0.D2, V1.D2], (R0)")
-	})
-	g.op("RET")
-}
-
-// absMax relies on FMAXNM, which returns its other operand for a quiet NaN.
-func (g *neon) absMax() {
-	g.begin("absMax", "x")
+// search loads the parameter x into V0 and V1, four entries at a time, and
+// returns the largest magnitude that visit leaves in two registers from found on.
+// It relies on FMAXNM, which returns its other operand for a quiet NaN.
+func (g *neon) search(found int, visit func()) {
 	g.zero(2)
 	g.zero(3)
-	g.sweep(func() {
+	g.op("MOVD x_len+%d(FP), R8", g.offsets["x"]+word)
+	g.op("LSR $2, R8")
+	g.loop("round", 8, func() {
+		g.op("VLD1 (R0), [V0.D2, V1.D2]")
+		visit()
 		for v := range 2 {
-			g.op("WORD $0x%08X // FABS V%d.2D, V%[2]d.2D", opFABS|uint32(v<<5|v), v)
+			g.op("WORD $0x%08X // FABS V%d.2D, V%d.2D", opFABS|uint32((found+v)<<5|v), v, found+v)
 			g.binary("FMAXNM", opFMAXNM, 2+v, 2+v, v)
 		}
+		g.op("ADD $%d, R0", 4*word)
 	})
 	g.binary("FMAXNM", opFMAXNM, 2, 2, 3)
 	g.binary("FMAXNMP", opFMAXNMP, 2, 2, 2)
 	g.op("FMOVD F2, ret+%d(FP)", g.offsets["ret"])
 	g.op("RET")
+}
+
+func (g *neon) absMax() {
+	g.begin("absMax", "x")
+	g.search(0, func() {})
+}
+
+// eliminate goes through the other columns from the last to the first, which it then searches.
+func (g *neon) eliminate() {
+	g.begin("eliminate", "x", "by", "u", "8*stride")
+	g.op("MOVD u_len+%d(FP), R4", g.offsets["u"]+word)
+	g.op("MUL R3, R4, R5")
+	g.op("SUB $%d, R2", word)
+	g.op("VDUP R1, V6.D2")
+	g.zero(4)
+	g.zero(5)
+	g.search(4, func() {
+		g.binary("FMUL", opFMUL, 0, 0, 6)
+		g.binary("FMUL", opFMUL, 1, 1, 6)
+		g.op("VST1 [V0.D2, V1.D2], (R0)")
+		g.op("MOVD R4, R6")
+		g.op("ADD R5, R0, R7")
+		g.loop("column", 6, func() {
+			g.op("ADD R6<<3, R2, R9")
+			g.op("VLD1R (R9), [V7.D2]")
+			g.op("VLD1 (R7), [V4.D2, V5.D2]")
+			g.binary("FMLS", opFMLS, 4, 0, 7)
+			g.binary("FMLS", opFMLS, 5, 1, 7)
+			g.op("VST1 [V4.D2, V5.D2], (R7)")
+			g.op("SUB R3, R7")
+		})
+	})
 }
 
 func (g *neon) prefetch() {
