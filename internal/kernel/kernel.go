@@ -32,8 +32,11 @@ type routines struct {
 type Kernel struct {
 	entry
 	routines
-	edge []float64 // one tile, standing in for a tile that C's edge cuts short
+	edge []float64 // stands in for tiles that C's right edge cuts short
 }
+
+// edgeRows is the height of a Kernel's edge, which is one tile wide.
+const edgeRows = 5 * TileMultiple
 
 // New returns the named kernel, if this CPU and build can run it.
 func New(name Name) (*Kernel, error) {
@@ -49,7 +52,7 @@ func New(name Name) (*Kernel, error) {
 }
 
 func assemble(e entry, r routines) *Kernel {
-	return &Kernel{entry: e, routines: r, edge: make([]float64, e.Rows*e.Cols)}
+	return &Kernel{entry: e, routines: r, edge: make([]float64, edgeRows*e.Cols)}
 }
 
 // Name returns the kernel's name.

@@ -72,7 +72,7 @@ func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float
 // number of times, to cover some float64s. It never skips a cache line.
 func pace(floats, times int) int { return min((8*floats+times-1)/times, 64) }
 
-// addEdge finishes a tile that C's edge cuts short. The scratch tile holds
+// addEdge finishes tiles that C's edge cuts short. The scratch space holds
 // 0 − sum; negating it back gives c − sum exactly, signed zeros included.
 func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 	for i := range rows {

@@ -25,7 +25,7 @@ func moveBAVX2(n int, dst []float64, dstStep int, src []float64, srcStep int)
 //go:noescape
 func spinAVX2(rounds int)
 
-// installAVX2 selects the routines for a tile of 6×8.
+// installAVX2 selects the routines for a tile of 4×12.
 func installAVX2(r *routines) {
 	r.packed = packedAVX2
 	r.strided = stridedAVX2

@@ -33,7 +33,7 @@ type Shape struct {
 	// change places. Down reads less from L2, if B's micro-panel fits in L1.
 	Down bool
 	// NB is a good block size for large matrices: a multiple of Rows and
-	// Cols whose micro-panel fits in half of a usual L1 cache.
+	// Cols whose micro-panel fits in a usual L1 cache with room to spare.
 	NB int
 }
 
@@ -48,7 +48,7 @@ type entry struct {
 // table lists the kernels, best first.
 var table = []entry{
 	{AVX512, Shape{Rows: 8, Cols: 24, NB: 336}, 50},
-	{AVX2, Shape{Rows: 6, Cols: 8, Down: true, NB: 240}, 56},
+	{AVX2, Shape{Rows: 4, Cols: 12, Down: true, NB: 240}, 56},
 	{NEON, Shape{Rows: 6, Cols: 8, NB: 240}, 50},
 	{Generic, Shape{Rows: 4, Cols: 4, NB: 128}, 50},
 }

@@ -22,8 +22,11 @@ func (kn *Kernel) Update(m, n, k int, now, next Operands, c []float64, cRow int)
 	if i < m {
 		kn.Subtract(m-i, n, k, Factor{a[i*k:], 1, kn.Rows}, kn.PackedB(b, k), kn.RowMajor(c[i*cRow:], cRow))
 	}
-	for r := 0; r < i && j < n; r += kn.Rows {
-		kn.Subtract(kn.Rows, n-j, k, Factor{a[r*k:], 1, kn.Rows}, kn.PackedB(b[j*k:], k), kn.RowMajor(c[r*cRow+j:], cRow))
+	for r := 0; r < i && j < n; r += edgeRows {
+		rows := min(edgeRows, i-r)
+		clear(kn.edge[:rows*kn.Cols])
+		kn.updateTiles(rows/kn.Rows, 1, k, Operands{a[r*k:], b[j*k:]}, Operands{}, kn.edge, kn.Cols)
+		kn.addEdge(rows, n-j, c[r*cRow+j:], cRow)
 	}
 }
 

@@ -110,9 +110,9 @@ func (g x86) loopIfAny(label string, n reg.Register, body func(), before ...func
 	g.Label(label + "_done")
 }
 
-// align keeps a hot loop's speed from depending on where the linker puts it.
-func (g x86) align() {
-	g.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(32)}})
+// align returns a step that keeps a hot loop's speed from depending on where the linker puts it.
+func (g x86) align(bytes operand.U8) func() {
+	return func() { g.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{bytes}}) }
 }
 
 func at(base reg.Register, bytes int) operand.Mem { return operand.Mem{Base: base, Disp: bytes} }

@@ -35,13 +35,16 @@ func (g x86) eachVector(row operand.Mem, visit func(v int, entries operand.Mem))
 }
 
 // step adds the product of a column of A and the row of B at b to the sums.
+// Each load comes just before its first use.
 func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
-	g.eachVector(b, func(v int, entries operand.Mem) { g.VMOVUPD(entries, g.rowOfB(v)) })
 	for i := range rows {
 		g.VBROADCASTSD(a(i), g.entryOfA(i))
-		for v := range g.vectors() {
+		g.eachVector(b, func(v int, entries operand.Mem) {
+			if i == 0 {
+				g.VMOVUPD(entries, g.rowOfB(v))
+			}
 			g.VFMADD231PD(g.rowOfB(v), g.entryOfA(i), g.sum(i, v))
-		}
+		})
 	}
 }
 
@@ -109,8 +112,8 @@ func (g x86) packed() {
 			}
 			g.ADDQ(cRow, row)
 			round()
-		}, g.align)
-		g.loopIfAny("late", g.clone(late), round, g.align)
+		}, g.align(line/2))
+		g.loopIfAny("late", g.clone(late), round, g.align(line))
 		rest := g.count("k")
 		g.ANDQ(operand.U8(unroll-1), rest)
 		g.loopIfAny("rest", rest, func() { steps(1) })

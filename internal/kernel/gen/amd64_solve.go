@@ -93,7 +93,7 @@ func (g x86) solveBand() {
 				g.ADDQ(operand.U32(g.rows*word), pointer)
 			}
 			g.ADDQ(operand.U32(g.rows*g.cols*word), u)
-		}, g.align)
+		}, g.align(line))
 		for i := range g.rows {
 			from := piece(rows, i, source)
 			g.eachVector(from, func(v int, entries operand.Mem) {

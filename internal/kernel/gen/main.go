@@ -23,7 +23,7 @@ type tile struct {
 func (t tile) vectors() int { return t.cols / t.lanes }
 
 var (
-	amd64Tiles = []tile{{"AVX2", 4, 6, 8, true}, {"AVX512", 8, 8, 24, false}}
+	amd64Tiles = []tile{{"AVX2", 4, 4, 12, true}, {"AVX512", 8, 8, 24, false}}
 	neonTile   = tile{"NEON", 2, 6, 8, false}
 )
 
