@@ -1,6 +1,10 @@
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/gohpl/gohpl/internal/machine"
+)
 
 // routines is what an architecture brings. The portable twins are the
 // contract. Strides count float64s. The assembly checks no bounds: the methods
@@ -32,6 +36,7 @@ type routines struct {
 type Kernel struct {
 	entry
 	routines
+	l2   int       // bytes in the L2 cache; finding that out reads files, so a solve must not
 	edge []float64 // stands in for tiles that C's right edge cuts short
 }
 
@@ -52,7 +57,7 @@ func New(name Name) (*Kernel, error) {
 }
 
 func assemble(e entry, r routines) *Kernel {
-	return &Kernel{entry: e, routines: r, edge: make([]float64, edgeRows*e.Cols)}
+	return &Kernel{entry: e, routines: r, l2: machine.Caches().L2, edge: make([]float64, edgeRows*e.Cols)}
 }
 
 // Name returns the kernel's name.

@@ -236,6 +236,18 @@ func TestVectorRoutines(t *testing.T) {
 	})
 }
 
+func TestBlocksFollowTheKernelsOwnCache(t *testing.T) {
+	kn, err := New(Generic)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for l2, want := range map[int]int{1 << 10: 16, 512 << 10: 128, 2 << 20: 512, 1 << 30: 1024} {
+		if kn.l2 = l2; kn.BlockCols(256) != want {
+			t.Errorf("an L2 of %d bytes holds %d columns, want %d", l2, kn.BlockCols(256), want)
+		}
+	}
+}
+
 func TestNewNamesWhatItRefuses(t *testing.T) {
 	for _, name := range append(Names(), "sse") {
 		_, err := New(name)

@@ -3,8 +3,6 @@ package kernel
 import (
 	"fmt"
 	"slices"
-
-	"github.com/gohpl/gohpl/internal/machine"
 )
 
 // A Name identifies a kernel.
@@ -108,6 +106,6 @@ func (kn *Kernel) fitL2(k, tile int) int {
 		fewestTiles = 4    // fewer cannot pay for fetching the other operand
 		most        = 1024 // more gain nothing, and make tiles of work too coarse
 	)
-	fit := min(machine.Caches().L2*kn.l2Percent/100/(8*max(k, 1)), most)
+	fit := min(kn.l2*kn.l2Percent/100/(8*max(k, 1)), most)
 	return max(fit/tile, fewestTiles) * tile
 }
