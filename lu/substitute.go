@@ -116,11 +116,21 @@ func (b *substitution) collect(ctx context.Context, rows span, from int) error {
 	return nil
 }
 
+// solveDiagonal finds a block of x, a few entries at a time from the last up.
 func (b *substitution) solveDiagonal(rows, cols span) {
-	x, shares := cols.of(b.x), rows.of(b.shares)
-	for i := len(x) - 1; i >= 0; i-- {
-		u := cols.of(b.s.a.Row(rows.first + i))
-		x[i] = (shares[i] - b.s.kernels[0].Dot(u[i+1:], x[i+1:], -2*b.s.a.Local.Stride)) / u[i]
+	const few = 8
+	a, x := &b.s.a, cols.of(b.x)
+	copy(x, rows.of(b.shares))
+	for end := len(x); end > 0; end -= few {
+		first := max(end-few, 0)
+		b.s.kernels[0].SubtractVector(x[first:end], a.From(rows.first+first, cols.first)[end:], a.Local.Stride, x[end:])
+		for i := end - 1; i >= first; i-- {
+			u := cols.of(a.Row(rows.first + i))
+			for j := i + 1; j < end; j++ {
+				x[i] -= u[j] * x[j]
+			}
+			x[i] /= u[i]
+		}
 	}
 }
 
@@ -134,13 +144,9 @@ func (b *substitution) subtract(rows, cols span) {
 }
 
 func (b *substitution) strip(thread int) {
-	// This covers the memory's latency.
-	const floatsAhead = 512
-	ahead := ceilDiv(floatsAhead, b.cols.size)
-	a, kn, x := &b.s.a, b.s.kernels[thread], b.cols.of(b.x)
-	end := b.rows.first + b.rows.size*(thread+1)/b.threads
-	for i := b.rows.first + b.rows.size*thread/b.threads; i < end; i++ {
-		b.shares[i] -= kn.Dot(b.cols.of(a.Row(i)), x, ahead*a.Local.Stride)
+	edge := func(thread int) int { return b.rows.first + b.rows.size*thread/b.threads }
+	if a, first, end := &b.s.a, edge(thread), edge(thread+1); first < end {
+		b.s.kernels[thread].SubtractVector(b.shares[first:end], a.From(first, b.cols.first), a.Local.Stride, b.cols.of(b.x))
 	}
 }
 

@@ -18,6 +18,6 @@ func accelerate(name Name, r *routines) bool {
 		return false
 	}
 	// These wait for memory, so wider vectors would gain them nothing.
-	r.transpose, r.eliminate, r.absMax, r.dot, r.prefetch = transposeAVX2, eliminateAVX2, absMaxAVX2, dotAVX2, prefetchAVX2
+	r.transpose, r.eliminate, r.absMax, r.dots, r.prefetch = transposeAVX2, eliminateAVX2, absMaxAVX2, dotsAVX2, prefetchAVX2
 	return true
 }

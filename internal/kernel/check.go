@@ -26,7 +26,7 @@ func (kn *Kernel) Check() error {
 			}
 		}},
 		{"triangular solve", func(kn *Kernel, c []float64) { kn.SolveLower(m, n, a, stride, kn.RowMajor(c, stride)) }},
-		{"dot product", func(kn *Kernel, c []float64) { c[0] = kn.Dot(a[:k], b, 0) }},
+		{"product with a vector", func(kn *Kernel, c []float64) { kn.SubtractVector(c[:block+1], a, stride, b[:k]) }},
 		{"packing of A", func(kn *Kernel, c []float64) { kn.PackA(m, k, c, a, stride) }},
 		{"packing of B", func(kn *Kernel, c []float64) { kn.PackRow(kn.PackedB(c, k), 1, b[:n]) }},
 		{"transpose", func(kn *Kernel, c []float64) { kn.Transpose(m, n, c, stride, a, stride) }},

@@ -24,6 +24,7 @@ func TestOffsetsPast32Bits(t *testing.T) {
 			kn.Subtract(rows, 24, rows, Factor{c[48:], row, 1}, kn.RowMajor(c[24:], row), kn.RowMajor(c, row))
 			kn.Subtract(1, 24, rows, Factor{c[48:], 1, row}, kn.RowMajor(b, near), Tiles{c, 0, row})
 			kn.SolveLower(rows, 24, c[48:], row, kn.RowMajor(c, row))
+			kn.SubtractVector(c[:rows], c[24:], row, b[:21])
 			kn.Eliminate(21, c, row, 0.7, a[:rows-1])
 			moves := make([]Row, rows)
 			for i := range moves {

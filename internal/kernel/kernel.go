@@ -17,7 +17,7 @@ type routines struct {
 	transpose func(blocks int, dst []float64, dstRow int, src []float64, srcRow int)
 	eliminate func(x []float64, by float64, u []float64, stride int) float64
 	absMax    func(x []float64) float64
-	dot       func(x, y []float64, ahead int) float64
+	dots      func(x, a []float64, aRow int) [block]float64
 	prefetch  func(x []float64)
 	// triangle is SolveLower for one strip of whole tiles. It may be nil, and
 	// strided then does its work, row by row.

@@ -214,14 +214,26 @@ func TestEliminate(t *testing.T) {
 	})
 }
 
-func TestVectorRoutines(t *testing.T) {
+func TestSubtractVectorAgreesWithGonum(t *testing.T) {
+	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
+		for n := 1; n < 45; n++ {
+			m, stride := 1+random.IntN(11), n+random.IntN(3)
+			a, x, y := guarded(t, random, (m-1)*stride+n), guarded(t, random, n), guarded(t, random, m)
+			want := slices.Clone(y)
+			blas64.Gemv(blas.NoTrans, -1, blas64.General{Rows: m, Cols: n, Stride: stride, Data: a},
+				blas64.Vector{N: n, Inc: 1, Data: x}, 1, blas64.Vector{N: m, Inc: 1, Data: want})
+			if kn.SubtractVector(y, a, stride, x); !floats.EqualApprox(y, want, 1e-14) {
+				t.Fatalf("m=%d n=%d: the result differs", m, n)
+			}
+		}
+	})
+}
+
+func TestAbsMax(t *testing.T) {
 	eachKernel(t, func(t *testing.T, kn *Kernel, random *rand.Rand) {
 		for n := range 45 {
 			x := guarded(t, random, n)
 			want := slices.Clone(x)
-			if y := guarded(t, random, n); !(math.Abs(kn.Dot(x, y, 1<<40)-floats.Dot(x, y)) <= 1e-14) {
-				t.Fatalf("n=%d: Dot differs", n)
-			}
 			for at := range n {
 				copy(x, want)
 				x[(at+16)%n], x[(at+4)%n] = math.NaN(), math.NaN()

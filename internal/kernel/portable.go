@@ -6,7 +6,7 @@ import (
 )
 
 // block is the side of the squares that transpose moves, and the multiple of
-// which eliminate, absMax and dot take their lengths.
+// which eliminate, absMax and dots take their lengths.
 const block = 4
 
 // portable returns the Go twins of the routines for a tile shape.
@@ -19,7 +19,7 @@ func portable(s Shape) routines {
 		transpose: transposeGo,
 		eliminate: eliminateGo,
 		absMax:    absMaxGo,
-		dot:       dotGo,
+		dots:      dotsGo,
 		prefetch:  func([]float64) {},
 		spin:      spinGo,
 		spinFlops: 2 * 8,
@@ -112,14 +112,18 @@ func absMaxGo(x []float64) float64 {
 	return largest
 }
 
-// dotGo keeps a sum for each place in a block.
-func dotGo(x, y []float64, _ int) float64 {
-	var s0, s1, s2, s3 float64
-	for i := 0; i < len(x); i += block {
-		u, v := x[i:i+block:i+block], y[i:i+block:i+block]
-		s0, s1, s2, s3 = math.FMA(u[0], v[0], s0), math.FMA(u[1], v[1], s1), math.FMA(u[2], v[2], s2), math.FMA(u[3], v[3], s3)
+// dotsGo returns the products of four rows of a with x. It keeps a sum for each
+// place in a block.
+func dotsGo(x, a []float64, aRow int) (sums [block]float64) {
+	for row := range sums {
+		var s0, s1, s2, s3 float64
+		for i, y := 0, a[row*aRow:]; i < len(x); i += block {
+			u, v := x[i:i+block:i+block], y[i:i+block:i+block]
+			s0, s1, s2, s3 = math.FMA(u[0], v[0], s0), math.FMA(u[1], v[1], s1), math.FMA(u[2], v[2], s2), math.FMA(u[3], v[3], s3)
+		}
+		sums[row] = (s0 + s1) + (s2 + s3)
 	}
-	return (s0 + s1) + (s2 + s3)
+	return sums
 }
 
 func spinGo(rounds int) {

@@ -80,7 +80,7 @@ func eliminateAVX2(x []float64, by float64, u []float64, stride int) float64
 func absMaxAVX2(x []float64) float64
 
 //go:noescape
-func dotAVX2(x, y []float64, ahead int) float64
+func dotsAVX2(x, a []float64, aRow int) [4]float64
 
 //go:noescape
 func prefetchAVX2(x []float64)

@@ -24,13 +24,25 @@ func (kn *Kernel) AbsMax(x []float64) float64 {
 	return max(kn.absMax(x[:whole]), absMaxGo(x[whole:]))
 }
 
-// Dot returns the sum of the products of x's entries with y's first ones.
-// Meanwhile it prefetches what lies some entries ahead of each of x's.
-func (kn *Kernel) Dot(x, y []float64, ahead int) float64 {
-	whole := len(x) / block * block
-	sum := kn.dot(x[:whole], y[:whole], ahead)
-	for i := whole; i < len(x); i++ {
-		sum += x[i] * y[i]
+// SubtractVector computes y −= A·x for a row-major A. It reads four rows at a
+// time, which gets more from memory than one does.
+func (kn *Kernel) SubtractVector(y, a []float64, aRow int, x []float64) {
+	if len(y) == 0 || len(x) == 0 {
+		return
 	}
-	return sum
+	_ = a[(len(y)-1)*aRow+len(x)-1]
+	whole := len(x) / block * block
+	for i, rows := 0, block; i < len(y); i += rows {
+		step := aRow
+		if len(y)-i < block {
+			rows, step = 1, 0
+		}
+		sums := kn.dots(x[:whole], a[i*aRow:], step)
+		for r, sum := range sums[:rows] {
+			for j := whole; j < len(x); j++ {
+				sum += a[(i+r)*aRow+j] * x[j]
+			}
+			y[i+r] -= sum
+		}
+	}
 }

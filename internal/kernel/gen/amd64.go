@@ -43,9 +43,9 @@ func amd64(tiles []tile) *output {
 	shared.transpose()
 	shared.eliminate()
 	shared.absMax()
-	shared.dot()
+	shared.dots()
 	shared.prefetch()
-	out.declare(shared.name, "transpose", "eliminate", "absMax", "dot", "prefetch")
+	out.declare(shared.name, "transpose", "eliminate", "absMax", "dots", "prefetch")
 
 	file, err := ctx.Result()
 	if err == nil {

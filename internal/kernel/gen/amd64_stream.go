@@ -155,26 +155,35 @@ func (g x86) eliminate() {
 	g.endSearch()
 }
 
-// dot keeps one vector of sums, which is enough to keep up with memory.
-func (g x86) dot() {
-	g.begin("dot")
-	y, ahead := g.base("y"), g.stride("ahead")
-	g.SUBQ(g.base("x"), y)
-	g.zero(reg.Y0)
+// dots keeps one vector of sums for each row, and prefetches the next four rows.
+func (g x86) dots() {
+	g.begin("dots")
+	aRow := g.spacing("aRow")
+	a, ahead := g.column("a", 4, aRow), g.column("a", 4, aRow)
+	g.LEAQ(ahead.entry(0).Idx(aRow.one, 4), ahead.pointers[0])
+	for i := range 4 {
+		g.zero(vector(i, 4))
+	}
 	g.sweep(func(_ string, x operand.Mem, vectors int) {
 		for slot := range vectors {
-			entries := x.Offset(slot * 4 * word)
-			if slot%2 == 0 {
-				g.PREFETCHT0(entries.Idx(ahead, 1))
+			g.VMOVUPD(x.Offset(slot*4*word), reg.Y4)
+			for i := range 4 {
+				if slot%2 == 0 {
+					g.PREFETCHT0(ahead.entry(i).Offset(slot * 4 * word))
+				}
+				g.VFMADD231PD(a.entry(i).Offset(slot*4*word), reg.Y4, vector(i, 4))
 			}
-			g.VMOVUPD(entries, reg.Y1)
-			g.VFMADD231PD(entries.Idx(y, 1), reg.Y1, reg.Y0)
 		}
+		g.ADDQ(operand.U32(vectors*4*word), a.pointers[0])
+		g.ADDQ(operand.U32(vectors*4*word), ahead.pointers[0])
 	})
-	g.VHADDPD(reg.Y0, reg.Y0, reg.Y0)
-	g.VEXTRACTF128(operand.U8(1), reg.Y0, reg.X1)
-	g.VADDSD(reg.X1, reg.X0, reg.X0)
-	g.Store(reg.X0, g.ReturnIndex(0))
+	for i := range 4 {
+		g.VHADDPD(vector(i, 4), vector(i, 4), reg.Y4)
+		g.VEXTRACTF128(operand.U8(1), reg.Y4, reg.X5)
+		g.VADDSD(reg.X5, reg.X4, reg.X4)
+		sum, _ := g.ReturnIndex(0).Index(i).Resolve()
+		g.VMOVSD(reg.X4, sum.Addr)
+	}
 	g.end()
 }
 

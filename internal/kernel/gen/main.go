@@ -38,7 +38,7 @@ var signatures = map[string]string{
 	"strided":   "(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)",
 	"triangle":  "(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)",
 	"solveBand": "(bands, tiles int, l []float64, lRow int, u []float64, uTile int, rows, next []Row, first int)",
-	"dot":       "(x, y []float64, ahead int) float64",
+	"dots":      "(x, a []float64, aRow int) [4]float64",
 	"moveA":     "(n int, dst []float64, dstStep int, src []float64, srcStep int)",
 	"moveB":     "(n int, dst []float64, dstStep int, src []float64, srcStep int)",
 	"transpose": "(blocks int, dst []float64, dstRow int, src []float64, srcRow int)",
