@@ -41,7 +41,7 @@ func (s Shape) packedGo(k, tiles int, a, b, c []float64, cRow, _ int, _ []float6
 
 // stridedGo subtracts A·B from a strip of tiles of C that is rows high, where
 // 1 ≤ rows ≤ Rows, k ≥ 1 and tiles ≥ 1. The assembly also prefetches from ahead,
-// moving on aheadStep bytes for every step of k.
+// moving on aheadStep bytes for every two steps of k.
 func (s Shape) stridedGo(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, _ []float64, _ int) {
 	for t := range tiles {
 		for i := range rows {

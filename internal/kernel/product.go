@@ -36,7 +36,7 @@ func (kn *Kernel) Subtract(m, n, k int, a Factor, b, c Tiles) {
 }
 
 // SubtractAhead is Subtract, and meanwhile prefetches as much of ahead as it can
-// at one cache line for each step of k.
+// at one cache line for two steps of k.
 func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float64) {
 	if m <= 0 || n <= 0 || k <= 0 {
 		return
@@ -48,9 +48,9 @@ func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float
 	if tiles > 0 {
 		_ = c.Data[(m-1)*c.Row+(tiles-1)*c.Tile+kn.Cols-1]
 	}
-	aheadStep := 0
-	if len(ahead) > 0 && tiles > 0 {
-		aheadStep = pace(len(ahead), (m+kn.Rows-1)/kn.Rows*tiles*k)
+	aheadStep, pairs := 0, tiles*(k/2)
+	if len(ahead) > 0 && pairs > 0 {
+		aheadStep = pace(len(ahead), (m+kn.Rows-1)/kn.Rows*pairs)
 	} else {
 		ahead = kn.edge // prefetching from an unmapped address is slow
 	}
@@ -58,7 +58,7 @@ func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float
 		rows, ai, ci := min(kn.Rows, m-i), a.Data[i*a.Row:], c.Data[i*c.Row:]
 		if tiles > 0 {
 			kn.strided(rows, k, tiles, ai, a.Row, a.Col, b.Data, b.Row, b.Tile, ci, c.Row, c.Tile, ahead, aheadStep)
-			ahead = ahead[min(tiles*k*aheadStep/8, len(ahead)-1):]
+			ahead = ahead[min(pairs*aheadStep/8, len(ahead)-1):]
 		}
 		if rest > 0 {
 			clear(kn.edge[:rows*kn.Cols])

@@ -164,8 +164,7 @@ func (g x86) strided() {
 	g.begin("strided")
 	tiles, bTile, c := g.count("tiles"), g.base("b"), g.base("c")
 	spacing, aCol, bRow := g.spacing("aRow"), g.stride("aCol"), g.stride("bRow")
-	ahead := g.base("ahead")
-	aheadStep, _ := g.Param("aheadStep").Resolve()
+	ahead, aheadStep := g.base("ahead"), g.count("aheadStep")
 	height := g.count("rows")
 	for rows := g.rows - 1; rows >= 1; rows-- {
 		g.CMPQ(height, operand.U8(rows))
@@ -175,15 +174,24 @@ func (g x86) strided() {
 		g.loop(fmt.Sprint("tile", rows), tiles, func() {
 			a, b := g.column("a", rows, spacing), g.clone(bTile)
 			g.clearSums(rows)
-			g.loop(fmt.Sprint("step", rows), g.count("k"), func() {
-				g.PREFETCHT1(at(ahead, 0))
-				g.ADDQ(aheadStep.Addr, ahead)
+			step := func() {
 				g.step(rows, a.entry, at(b, 0))
 				for _, pointer := range a.pointers {
 					g.ADDQ(aCol, pointer)
 				}
 				g.ADDQ(bRow, b)
+			}
+			pairs := g.count("k")
+			g.SHRQ(operand.U8(1), pairs)
+			g.loopIfAny(fmt.Sprint("pair", rows), pairs, func() {
+				g.PREFETCHT1(at(ahead, 0))
+				g.ADDQ(aheadStep, ahead)
+				step()
+				step()
 			})
+			odd := g.count("k")
+			g.ANDQ(operand.U8(1), odd)
+			g.loopIfAny(fmt.Sprint("odd", rows), odd, step)
 			g.subtractSums(rows, c, g.stride("cRow"))
 			g.LEAQ(operand.Mem{Base: bTile, Index: g.count("bTile"), Scale: word}, bTile)
 			g.LEAQ(operand.Mem{Base: c, Index: g.count("cTile"), Scale: word}, c)

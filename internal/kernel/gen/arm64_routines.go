@@ -50,7 +50,7 @@ func (g *neon) strided() {
 			g.op("MOVD R1, R14")
 			g.loop(fmt.Sprint("step", rows), 14, func() {
 				g.op("PRFM (R19), PLDL2KEEP")
-				g.op("ADD R20, R19")
+				g.op("ADD R20>>1, R19")
 				g.op("VLD1 (R13), %s", rowOfB)
 				g.op("MOVD R12, R15")
 				for i := range rows {
