@@ -11,10 +11,10 @@ import (
 	"testing"
 )
 
-// Many machines cannot run AVX-512. Its tile differs from AVX2's in having more
-// rows than one pointer reaches twice over, and three vectors to a row. So this
-// test generates such tiles in the width that runs, and puts them through all of
-// package kernel's tests.
+// Many machines cannot run AVX-512. Its tile differs from AVX2's in walking
+// across, and in having more rows than one pointer reaches. So this test generates
+// such tiles in the width that runs, and puts them through all of package
+// kernel's tests.
 func TestOtherShapes(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the shapes are for amd64")
