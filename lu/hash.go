@@ -25,13 +25,20 @@ func (s *Solver) Fingerprint(ctx context.Context) (uint64, error) {
 }
 
 // hashRun sums the hashes of entries whose positions count up from position.
-// Each hash is a bijection of the entry's bits, so no single change goes unseen.
+// Each hash is a bijection of the entry's value, so no single change goes unseen.
+// All NaNs count as one value, and so do both zeros: their signs depend on where
+// the edges of the tiles fall.
 func hashRun(x []float64, position uint64) (sum uint64) {
 	// 2⁶⁴ over the golden ratio, and SplitMix64's multipliers.
 	const spread, first, second = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 	key := position * spread
 	for _, v := range x {
 		key += spread
+		if math.IsNaN(v) {
+			v = math.NaN()
+		} else if v == 0 {
+			v = 0
+		}
 		h := math.Float64bits(v) ^ key
 		h = (h ^ h>>30) * first
 		h = (h ^ h>>27) * second

@@ -257,6 +257,23 @@ func TestNaNReachesTheSolution(t *testing.T) {
 	}
 }
 
+func TestOneFingerprintWithNaNsAndUnderflow(t *testing.T) {
+	const n = 23
+	var systems []system
+	for i := range n {
+		sys := randomSystem(n)
+		sys[i][7] = math.NaN()
+		plain := randomSystem(i + 1)
+		systems = append(systems, sys, newSystem(i+1, func(i, j int) float64 { return plain[i][j] * 0x1p-1070 }))
+	}
+	for i, sys := range systems {
+		o := options([]int{7, 1}[i%2])
+		if solveOn(t, shape{p: 1, q: 1}, sys, o).fingerprint != solveOn(t, shape{p: 4, q: 2}, sys, o).fingerprint {
+			t.Errorf("system %d has two fingerprints", i)
+		}
+	}
+}
+
 func TestSubnormalPivots(t *testing.T) {
 	const tiny = 0x1p-1060
 	r := solveOn(t, shape{p: 2, q: 1}, system{{tiny, 1, 3}, {2 * tiny, 4, 12}}, options(1))
