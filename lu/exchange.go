@@ -102,7 +102,7 @@ func (x *exchange) plan(p *panel.Panel, cols int) {
 		}
 		x.placed[from]++
 		for _, read := range [...]int{row, x.filler[i]} {
-			if local(read) != elsewhere && read < p.First+i {
+			if from == 0 && local(read) != elsewhere && read < p.First+i { // other ranks' fillers are staged
 				x.moves[read-p.First].late = true
 			}
 		}

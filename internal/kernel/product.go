@@ -73,7 +73,7 @@ func (kn *Kernel) SubtractAhead(m, n, k int, a Factor, b, c Tiles, ahead []float
 func pace(floats, times int) int { return min((8*floats+times-1)/times, 64) }
 
 // addEdge finishes tiles that C's edge cuts short. The scratch space holds
-// 0 − sum; negating it back gives c − sum exactly, signed zeros included.
+// 0 − sum; negating it back gives c − sum exactly.
 func (kn *Kernel) addEdge(rows, cols int, c []float64, cRow int) {
 	for i := range rows {
 		out := c[i*cRow:][:cols]

@@ -799,9 +799,6 @@ tile:
 	VMOVUPD      (R9), Y0
 	VMOVUPD      32(R9), Y1
 	VMOVUPD      64(R9), Y2
-	VMOVUPD      Y0, (R9)
-	VMOVUPD      Y1, 32(R9)
-	VMOVUPD      Y2, 64(R9)
 	ADDQ         SI, R9
 	VMOVUPD      (R9), Y3
 	VMOVUPD      32(R9), Y4
@@ -3178,9 +3175,6 @@ tile:
 	VMOVUPD      (R10), Z0
 	VMOVUPD      64(R10), Z1
 	VMOVUPD      128(R10), Z2
-	VMOVUPD      Z0, (R10)
-	VMOVUPD      Z1, 64(R10)
-	VMOVUPD      Z2, 128(R10)
 	ADDQ         DI, R10
 	VMOVUPD      (R10), Z3
 	VMOVUPD      64(R10), Z4
@@ -4436,7 +4430,7 @@ block:
 	RET
 
 // func eliminateAVX2(x []float64, by float64, u []float64, stride int) float64
-// Requires: AVX, AVX2, FMA3, SSE2
+// Requires: AVX, AVX2, FMA3
 TEXT ·eliminateAVX2(SB), NOSPLIT, $0-72
 	VBROADCASTSD by+24(FP), Y6
 	MOVQ         u_base+32(FP), AX
@@ -4545,12 +4539,12 @@ rest_done:
 	VMAXPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VMAXSD       X1, X0, X0
-	MOVSD        X0, ret+64(FP)
+	VMOVSD       X0, ret+64(FP)
 	VZEROUPPER
 	RET
 
 // func absMaxAVX2(x []float64) float64
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX, AVX2
 TEXT ·absMaxAVX2(SB), NOSPLIT, $0-32
 	VPCMPEQQ Y4, Y4, Y4
 	VPSRLQ   $0x01, Y4, Y4
@@ -4599,7 +4593,7 @@ rest_done:
 	VMAXPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VMAXSD       X1, X0, X0
-	MOVSD        X0, ret+24(FP)
+	VMOVSD       X0, ret+24(FP)
 	VZEROUPPER
 	RET
 

@@ -16,8 +16,10 @@ func (g x86) triangle() {
 		row := g.clone(b)
 		for i := range g.rows {
 			g.eachVector(at(row, 0), func(v int, entries operand.Mem) { g.VMOVUPD(entries, g.sum(i, v)) })
-			g.solveRow(i, l.entry(i))
-			g.storeSums(i, at(row, 0))
+			if i > 0 {
+				g.solveRow(i, l.entry(i))
+				g.storeSums(i, at(row, 0))
+			}
 			g.ADDQ(bRow, row)
 		}
 		g.ADDQ(bTile, b)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -101,8 +102,15 @@ func (g x86) endSearch() {
 	g.VMAXPD(reg.X1, reg.X0, reg.X0)
 	g.VUNPCKHPD(reg.X0, reg.X0, reg.X1)
 	g.VMAXSD(reg.X1, reg.X0, reg.X0)
-	g.Store(reg.X0, g.ReturnIndex(0))
+	g.result(reg.X0, g.ReturnIndex(0))
 	g.end()
+}
+
+// result stores a float64. avo's Store would use SSE, which some CPUs are slow
+// to run before VZEROUPPER.
+func (g x86) result(from reg.Register, to gotypes.Component) {
+	place, _ := to.Resolve()
+	g.VMOVSD(from, place.Addr)
 }
 
 func (g x86) absMax() {
@@ -181,8 +189,7 @@ func (g x86) dots() {
 		g.VHADDPD(vector(i, 4), vector(i, 4), reg.Y4)
 		g.VEXTRACTF128(operand.U8(1), reg.Y4, reg.X5)
 		g.VADDSD(reg.X5, reg.X4, reg.X4)
-		sum, _ := g.ReturnIndex(0).Index(i).Resolve()
-		g.VMOVSD(reg.X4, sum.Addr)
+		g.result(reg.X4, g.ReturnIndex(0).Index(i))
 	}
 	g.end()
 }
