@@ -114,7 +114,7 @@ func (w *workspace) runStep(wk *worker, st *step, s, next *slab, live int) {
 		for j := 0; j < width && s.rows < slabRows; j++ {
 			clear(s.column(j)[s.rows : ceilDiv(s.rows, kernel.TileMultiple)*kernel.TileMultiple])
 		}
-		wk.Transpose(s.rows, width, s.data, slabRows, w.matrix.From(w.firstRow+s.first, w.firstCol), w.matrix.Local.Stride)
+		wk.Transpose(s.rows, width, s.data, slabRows, w.matrix.From(w.firstRow+s.first, w.firstCol), w.matrix.Local.Stride, next.data)
 	case actUpdate:
 		from := live - live%wk.Cols
 		wk.SubtractAhead(st.cols.size(), s.rows-from+(slabRows-s.rows)%wk.Cols, st.by.size(),

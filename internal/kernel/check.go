@@ -9,7 +9,7 @@ import (
 // Check runs every routine beside its portable twin, and reports the first
 // whose results differ in any bit.
 func (kn *Kernel) Check() error {
-	const k = 39 // enters each loop of the packed routine
+	const k = 43 // enters each loop of the packed routine
 	m, n := 3*kn.Rows, 3*kn.Cols-1
 	stride := max(k, m, n+1) + 1
 	random := rand.New(rand.NewPCG(3, 4))
@@ -19,7 +19,11 @@ func (kn *Kernel) Check() error {
 		name string
 		run  func(kn *Kernel, c []float64)
 	}{
-		{"packed update", func(kn *Kernel, c []float64) { kn.Update(m, n, k, Operands{a, b}, Operands{}, c, stride) }},
+		{"packed update", func(kn *Kernel, c []float64) {
+			for cols := n - kn.Cols + 1; cols <= n; cols++ {
+				kn.Update(m, cols, k, Operands{a, b}, Operands{}, c, stride)
+			}
+		}},
 		{"strided update", func(kn *Kernel, c []float64) {
 			for rows := 1; rows <= kn.Rows; rows++ {
 				kn.Subtract(rows, n, k, Factor{a, stride, 1}, kn.RowMajor(b, stride), kn.RowMajor(c, stride))
@@ -29,7 +33,7 @@ func (kn *Kernel) Check() error {
 		{"product with a vector", func(kn *Kernel, c []float64) { kn.SubtractVector(c[:block+1], a, stride, b[:k]) }},
 		{"packing of A", func(kn *Kernel, c []float64) { kn.PackA(m, k, c, a, stride) }},
 		{"packing of B", func(kn *Kernel, c []float64) { kn.PackRow(kn.PackedB(c, k), 1, b[:n]) }},
-		{"transpose", func(kn *Kernel, c []float64) { kn.Transpose(m, n, c, stride, a, stride) }},
+		{"transpose", func(kn *Kernel, c []float64) { kn.Transpose(m, n, c, stride, a, stride, b) }},
 		{"elimination", func(kn *Kernel, c []float64) {
 			for others := range 4 {
 				c[others*stride+k] = kn.Eliminate(k, c, stride, a[0], b[:others])

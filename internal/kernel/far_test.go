@@ -21,6 +21,7 @@ func TestOffsetsPast32Bits(t *testing.T) {
 		work := func(c []float64, row int) []float64 {
 			out := make([]float64, 3*near*rows)
 			kn.Update(rows, near-1, rows, Operands{a, b}, Operands{}, c, row)
+			kn.Update(rows, kn.UpdateCols(near/2+1), rows, Operands{a, b}, Operands{}, c, row)
 			kn.Subtract(rows, 24, rows, Factor{c[48:], row, 1}, kn.RowMajor(c[24:], row), kn.RowMajor(c, row))
 			kn.Subtract(1, 24, rows, Factor{c[48:], 1, row}, kn.RowMajor(b, near), Tiles{c, 0, row})
 			kn.SolveLower(rows, 24, c[48:], row, kn.RowMajor(c, row))
@@ -32,8 +33,8 @@ func TestOffsetsPast32Bits(t *testing.T) {
 			}
 			kn.SolveRows(moves, 0, 24, c[48:], row, out)
 			kn.PackA(20, rows, out, c, row)
-			kn.Transpose(rows, near, out[near*rows:], rows, c, row)
-			kn.Transpose(8, rows, c, row, b, near)
+			kn.Transpose(rows, near, out[near*rows:], rows, c, row, nil)
+			kn.Transpose(8, rows, c, row, b, near, nil)
 			kn.PackRow(Tiles{c, 0, row}, 0, b[:20])
 			kn.UnpackRow(out[2*near*rows:][:24], Tiles{c[24:], 0, row}, 0)
 			for i := range rows {

@@ -10,7 +10,7 @@ import (
 // contract. Strides count float64s. The assembly checks no bounds: the methods
 // of Kernel do that for it.
 type routines struct {
-	packed    func(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
+	packed    packedRoutine
 	strided   func(rows, k, tiles int, a []float64, aRow, aCol int, b []float64, bRow, bTile int, c []float64, cRow, cTile int, ahead []float64, aheadStep int)
 	moveA     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
 	moveB     func(n int, dst []float64, dstStep int, src []float64, srcStep int)
@@ -19,6 +19,9 @@ type routines struct {
 	absMax    func(x []float64) float64
 	dots      func(x, a []float64, aRow int) [block]float64
 	prefetch  func(x []float64)
+	// narrow[n] is packed for a single tile of n columns, in a strip that runs
+	// across. Where it is nil, a whole tile goes through scratch space.
+	narrow [TileMultiple]packedRoutine
 	// triangle is SolveLower for one strip of whole tiles. It may be nil, and
 	// strided then does its work, row by row.
 	triangle func(tiles int, l []float64, lRow int, b []float64, bRow, bTile int)
@@ -30,6 +33,8 @@ type routines struct {
 	spin      func(rounds int)
 	spinFlops int
 }
+
+type packedRoutine func(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
 
 // A Kernel runs one architecture's routines. It holds scratch space, so each
 // thread needs its own.

@@ -181,7 +181,7 @@ func TestTranspose(t *testing.T) {
 			for i := range m * n {
 				want[i%n*(m+2)+i/n] = src[i/n*(n+1)+i%n]
 			}
-			if kn.Transpose(m, n, dst, m+2, src, n+1); !slices.Equal(dst, want) {
+			if kn.Transpose(m, n, dst, m+2, src, n+1, want[:random.IntN(len(want))]); !slices.Equal(dst, want) {
 				t.Fatalf("m=%d n=%d: the result differs", m, n)
 			}
 		}

@@ -45,7 +45,9 @@ func (kn *Kernel) UnpackRow(row []float64, b Tiles, i int) {
 }
 
 // Transpose writes the transpose of the row-major m×n matrix src to dst.
-func (kn *Kernel) Transpose(m, n int, dst []float64, dstRow int, src []float64, srcRow int) {
+// Meanwhile it prefetches as many entries of ahead, in order, which memory
+// delivers faster than the scattered lines that a transpose writes.
+func (kn *Kernel) Transpose(m, n int, dst []float64, dstRow int, src []float64, srcRow int, ahead []float64) {
 	if m <= 0 || n <= 0 {
 		return
 	}
@@ -53,6 +55,7 @@ func (kn *Kernel) Transpose(m, n int, dst []float64, dstRow int, src []float64, 
 	whole := n / block * block
 	for i := 0; i < m; i += block {
 		rows, first := min(block, m-i), 0
+		kn.prefetch(ahead[min(i*n, len(ahead)):min((i+rows)*n, len(ahead))])
 		if rows == block && whole > 0 {
 			kn.transpose(whole/block, dst[i:], dstRow, src[i*srcRow:], srcRow)
 			first = whole

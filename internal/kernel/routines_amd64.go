@@ -58,6 +58,12 @@ func moveBAVX512(n int, dst []float64, dstStep int, src []float64, srcStep int)
 //go:noescape
 func spinAVX512(rounds int)
 
+//go:noescape
+func packed8AVX512(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
+
+//go:noescape
+func packed16AVX512(k, tiles int, a, b, c []float64, cRow, cAhead int, ahead []float64, aheadStep int)
+
 // installAVX512 selects the routines for a tile of 8×24.
 func installAVX512(r *routines) {
 	r.packed = packedAVX512
@@ -67,6 +73,8 @@ func installAVX512(r *routines) {
 	r.moveA = moveAAVX512
 	r.moveB = moveBAVX512
 	r.spin = spinAVX512
+	r.narrow[8] = packed8AVX512
+	r.narrow[16] = packed16AVX512
 	r.spinFlops = 384
 }
 

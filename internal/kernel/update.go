@@ -4,7 +4,8 @@ package kernel
 type Operands struct{ A, B []float64 }
 
 // shallow is the depth below which a tile is done before its part of C could come
-// from memory. Such a tile prefetches for its neighbour on the right.
+// from memory. Such a tile prefetches for its neighbour on the right, if strips run
+// down. Across, that would leave the first tile of every strip to wait.
 const shallow = 144
 
 // Update computes C −= A·B for a row-major m×n C, which should be no larger than
@@ -16,8 +17,11 @@ func (kn *Kernel) Update(m, n, k int, now, next Operands, c []float64, cRow int)
 	a, b := now.A, now.B
 	_, _, _ = a[kn.PackedRows(m)*k-1], b[kn.PackedCols(n)*k-1], c[(m-1)*cRow+n-1]
 	i, j := m-m%kn.Rows, n-n%kn.Cols
+	if j > 0 && kn.narrow[n-j] != nil {
+		j = n
+	}
 	if i > 0 && j > 0 {
-		kn.updateTiles(i/kn.Rows, j/kn.Cols, k, now, next, c, cRow)
+		kn.updateTiles(i, j, k, now, next, c, cRow)
 	}
 	if i < m {
 		kn.Subtract(m-i, n, k, Factor{a[i*k:], 1, kn.Rows}, kn.PackedB(b, k), kn.RowMajor(c[i*cRow:], cRow))
@@ -25,15 +29,24 @@ func (kn *Kernel) Update(m, n, k int, now, next Operands, c []float64, cRow int)
 	for r := 0; r < i && j < n; r += edgeRows {
 		rows := min(edgeRows, i-r)
 		clear(kn.edge[:rows*kn.Cols])
-		kn.updateTiles(rows/kn.Rows, 1, k, Operands{a[r*k:], b[j*k:]}, Operands{}, kn.edge, kn.Cols)
+		kn.updateTiles(rows, kn.Cols, k, Operands{a[r*k:], b[j*k:]}, Operands{}, kn.edge, kn.Cols)
 		kn.addEdge(rows, n-j, c[r*cRow+j:], cRow)
 	}
 }
 
-// updateTiles is Update for high×wide whole tiles. A strip of them holds on to
-// one micro-panel of the streamed operand, and runs along the other's block.
-// Meanwhile it prefetches the next strip's micro-panel.
-func (kn *Kernel) updateTiles(high, wide, k int, now, next Operands, c []float64, cRow int) {
+// UpdateCols returns n rounded up to a width at which Update cuts no tile short.
+func (kn *Kernel) UpdateCols(n int) int {
+	for n%kn.Cols != 0 && kn.narrow[n%kn.Cols] == nil {
+		n++
+	}
+	return n
+}
+
+// updateTiles is Update for whole tiles, and perhaps a narrow one at the end of
+// each strip. A strip holds on to one micro-panel of the streamed operand, and runs
+// along the other's block. Meanwhile it prefetches the next strip's micro-panel.
+func (kn *Kernel) updateTiles(m, n, k int, now, next Operands, c []float64, cRow int) {
+	high, wide, narrow := m/kn.Rows, n/kn.Cols, kn.narrow[n%kn.Cols]
 	strips, tiles, panel := high, wide, kn.Rows*k
 	aStep, bStep, cStep := panel, 0, kn.Rows*cRow
 	streamed, nextStreamed, block, nextBlock := now.A, next.A, now.B, next.B
@@ -43,7 +56,7 @@ func (kn *Kernel) updateTiles(high, wide, k int, now, next Operands, c []float64
 		streamed, nextStreamed, block, nextBlock = now.B, next.B, now.A, next.A
 	}
 	cAhead := 0
-	if k < shallow {
+	if kn.Down && k < shallow {
 		cAhead = kn.Cols
 	}
 
@@ -63,5 +76,8 @@ func (kn *Kernel) updateTiles(high, wide, k int, now, next Operands, c []float64
 			ahead, aheadStep = last[done*piece:], lastPace
 		}
 		kn.packed(k, tiles, now.A[s*aStep:], now.B[s*bStep:], c[s*cStep:], cRow, cAhead, ahead, aheadStep)
+		if j := wide * kn.Cols; narrow != nil {
+			narrow(k, 1, now.A[s*aStep:], now.B[j*k:], c[s*cStep+j:], cRow, 0, ahead, 0)
+		}
 	}
 }

@@ -30,14 +30,17 @@ func amd64(tiles []tile) *output {
 	ctx := build.NewContext()
 	for _, t := range tiles {
 		g := x86{ctx, t}
-		g.packed()
+		g.packed(t.cols)
+		for _, narrow := range t.narrower() {
+			x86{ctx, narrow}.packed(t.cols)
+		}
 		g.strided()
 		g.triangle()
 		g.solveBand()
 		g.move("moveA", t.rows)
 		g.move("moveB", t.cols)
 		g.spin()
-		out.install(t, "packed", "strided", "triangle", "solveBand", "moveA", "moveB", "spin")
+		out.install(t, t.narrower(), "packed", "strided", "triangle", "solveBand", "moveA", "moveB", "spin")
 	}
 	shared := x86{ctx, tile{name: "AVX2", lanes: 4}}
 	shared.transpose()

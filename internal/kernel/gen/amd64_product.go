@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -34,13 +36,26 @@ func (g x86) eachVector(row operand.Mem, visit func(v int, entries operand.Mem))
 	}
 }
 
+// A group is a range of a tile's rows.
+type group struct{ first, end int }
+
+// groups returns the parts in which a tile's rows take their last steps, one
+// part after another. A long burst of stores stalls the FMAs behind it; like
+// this, the stores of one part drain while the next part computes.
+func groups(rows int) (parts []group) {
+	for first := 0; first < rows; first += perPointer {
+		parts = append(parts, group{first, min(first+perPointer, rows)})
+	}
+	return parts
+}
+
 // step adds the product of a column of A and the row of B at b to the sums.
 // Each load comes just before its first use.
-func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
-	for i := range rows {
+func (g x86) step(rows group, a func(i int) operand.Mem, b operand.Mem) {
+	for i := rows.first; i < rows.end; i++ {
 		g.VBROADCASTSD(a(i), g.entryOfA(i))
 		g.eachVector(b, func(v int, entries operand.Mem) {
-			if i == 0 {
+			if i == rows.first {
 				g.VMOVUPD(entries, g.rowOfB(v))
 			}
 			g.VFMADD231PD(g.rowOfB(v), g.entryOfA(i), g.sum(i, v))
@@ -48,33 +63,59 @@ func (g x86) step(rows int, a func(i int) operand.Mem, b operand.Mem) {
 	}
 }
 
-// subtractSums subtracts the sums from the tile at c, and returns the address of its last row.
-func (g x86) subtractSums(rows int, c, cRow reg.Register) reg.Register {
+// finish takes a tile's last steps, group by group, and subtracts its sums from
+// the tile at c. Each group's steps start from the same operands. It returns
+// the address of the row below the tile.
+func (g x86) finish(rows int, steps, c reg.Register, step func(part group, operands ...reg.Register), operands ...reg.Register) reg.Register {
 	row := g.clone(c)
-	for i := range rows {
-		g.eachVector(at(row, 0), func(v int, entries operand.Mem) {
-			g.VMOVUPD(entries, g.rowOfB(v))
-			g.VSUBPD(g.sum(i, v), g.rowOfB(v), g.rowOfB(v))
-			g.VMOVUPD(g.rowOfB(v), entries)
-		})
-		if i < rows-1 {
+	for _, part := range groups(rows) {
+		own := slices.Clone(operands)
+		for i := 0; i < len(own) && part.end < rows; i++ {
+			own[i] = g.clone(own[i])
+		}
+		g.loopIfAny(fmt.Sprintf("rest%d_%d", rows, part.first), g.clone(steps), func() { step(part, own...) })
+		cRow := g.stride("cRow")
+		for i := part.first; i < part.end; i++ {
+			g.eachVector(at(row, 0), func(v int, entries operand.Mem) {
+				g.VMOVUPD(entries, g.rowOfB(v))
+				g.VSUBPD(g.sum(i, v), g.rowOfB(v), g.rowOfB(v))
+				g.VMOVUPD(g.rowOfB(v), entries)
+			})
 			g.ADDQ(cRow, row)
 		}
 	}
 	return row
 }
 
+// rounds returns how many rounds of some steps, a power of two, a tile takes
+// whole, and how many steps that leaves to its groups.
+func (g x86) rounds(rows, steps int) (rounds, rest reg.Register) {
+	const apart = 4 // steps of a group last about as long as its stores take to drain
+	rounds, rest = g.count("k"), g.count("k")
+	if len(groups(rows)) > 1 {
+		none := g.GP64()
+		g.XORQ(none, none)
+		g.SUBQ(operand.U8(apart), rounds)
+		g.CMOVQLT(none, rounds)
+	}
+	g.ANDQ(operand.I8(-steps), rounds)
+	g.SUBQ(rounds, rest)
+	g.SHRQ(operand.U8(bits.TrailingZeros(uint(steps))), rounds)
+	return rounds, rest
+}
+
 // packed emits the trailing update's routine. Each of a tile's first rounds
 // prefetches one row of C, and every round a little of the next strip's
-// micro-panel: spread out like this, the misses never fill the queue.
-func (g x86) packed() {
+// micro-panel: spread out like this, the misses never fill the queue. B's rows
+// are bRow entries apart, which is more than the width of a narrow tile.
+func (g x86) packed(bRow int) {
 	g.begin("packed")
 	tiles, c, cRow, cAhead := g.count("tiles"), g.base("c"), g.stride("cRow"), g.stride("cAhead")
 	ahead, aheadStep := g.base("ahead"), g.count("aheadStep")
 
-	g.Comment("Of k/4 rounds, the early ones prefetch C and the late ones do not.")
-	late, early := g.count("k"), g.GP64()
-	g.SHRQ(operand.U8(2), late)
+	g.Comment("The early rounds prefetch C, and the late ones do not.")
+	late, rest := g.rounds(g.rows, unroll)
+	early := g.GP64()
 	g.MOVQ(operand.U32(g.rows), early)
 	g.CMPQ(late, early)
 	g.CMOVQLT(late, early)
@@ -87,17 +128,17 @@ func (g x86) packed() {
 		g.Load(g.Param(name).Base(), pointer)
 		g.ADDQ(operand.U32(bias), pointer)
 	}
-	steps := func(n int) {
+	steps := func(n int, rows group, a, b reg.Register) {
 		for p := range n {
-			g.step(g.rows, func(i int) operand.Mem { return at(a, (p*g.rows+i)*word-bias) }, at(b, p*g.cols*word-bias))
+			g.step(rows, func(i int) operand.Mem { return at(a, (p*g.rows+i)*word-bias) }, at(b, p*bRow*word-bias))
 		}
 		g.ADDQ(operand.U32(n*g.rows*word), a)
-		g.ADDQ(operand.U32(n*g.cols*word), b)
+		g.ADDQ(operand.U32(n*bRow*word), b)
 	}
 	round := func() {
 		g.PREFETCHT1(at(ahead, 0))
 		g.ADDQ(aheadStep, ahead)
-		steps(unroll)
+		steps(unroll, group{0, g.rows}, a, b)
 	}
 	rewind("a", a)
 	rewind("b", b)
@@ -114,11 +155,9 @@ func (g x86) packed() {
 			round()
 		}, g.align(line/2))
 		g.loopIfAny("late", g.clone(late), round, g.align(line))
-		rest := g.count("k")
-		g.ANDQ(operand.U8(unroll-1), rest)
-		g.loopIfAny("rest", rest, func() { steps(1) })
-		if lastRow := g.subtractSums(g.rows, c, cRow); g.down {
-			g.LEAQ(at(lastRow, 0).Idx(cRow, 1), c)
+		below := g.finish(g.rows, rest, c, func(part group, ab ...reg.Register) { steps(1, part, ab[0], ab[1]) }, a, b)
+		if g.down {
+			g.MOVQ(below, c)
 			rewind("b", b)
 		} else {
 			g.ADDQ(operand.U32(g.cols*word), c)
@@ -137,7 +176,10 @@ func (g x86) spacing(name string) spacing {
 	return s
 }
 
-// A column addresses the entries of one column of a matrix, four with each pointer.
+// perPointer is how many rows one pointer reaches, with a spacing.
+const perPointer = 4
+
+// A column addresses the entries of one column of a matrix.
 type column struct {
 	spacing
 	pointers []reg.Register
@@ -146,53 +188,51 @@ type column struct {
 // column points at the first column of a matrix parameter.
 func (g x86) column(name string, rows int, s spacing) column {
 	c := column{s, []reg.Register{g.base(name)}}
-	for len(c.pointers)*4 < rows {
+	for len(c.pointers)*perPointer < rows {
 		next := g.GP64()
-		g.LEAQ(at(c.pointers[len(c.pointers)-1], 0).Idx(s.one, 4), next)
+		g.LEAQ(at(c.pointers[len(c.pointers)-1], 0).Idx(s.one, perPointer), next)
 		c.pointers = append(c.pointers, next)
 	}
 	return c
 }
 
 func (c column) entry(i int) operand.Mem {
-	first := at(c.pointers[i/4], 0)
-	return []operand.Mem{first, first.Idx(c.one, 1), first.Idx(c.one, 2), first.Idx(c.three, 1)}[i%4]
+	first := at(c.pointers[i/perPointer], 0)
+	return []operand.Mem{first, first.Idx(c.one, 1), first.Idx(c.one, 2), first.Idx(c.three, 1)}[i%perPointer]
 }
 
 // strided emits the routine for operands in place, with a body for each height.
 func (g x86) strided() {
 	g.begin("strided")
-	tiles, bTile, c := g.count("tiles"), g.base("b"), g.base("c")
+	tiles, _ := g.Param("tiles").Resolve() // counts down in place, for want of a register
+	bTile, c := g.base("b"), g.base("c")
 	spacing, aCol, bRow := g.spacing("aRow"), g.stride("aCol"), g.stride("bRow")
-	ahead, aheadStep := g.base("ahead"), g.count("aheadStep")
+	ahead := g.base("ahead")
 	height := g.count("rows")
 	for rows := g.rows - 1; rows >= 1; rows-- {
 		g.CMPQ(height, operand.U8(rows))
 		g.JEQ(operand.LabelRef(fmt.Sprint("tile", rows)))
 	}
 	for rows := g.rows; rows >= 1; rows-- {
-		g.loop(fmt.Sprint("tile", rows), tiles, func() {
+		g.loop(fmt.Sprint("tile", rows), tiles.Addr, func() {
 			a, b := g.column("a", rows, spacing), g.clone(bTile)
 			g.clearSums(rows)
-			step := func() {
-				g.step(rows, a.entry, at(b, 0))
-				for _, pointer := range a.pointers {
-					g.ADDQ(aCol, pointer)
+			step := func(part group, b ...reg.Register) {
+				g.step(part, a.entry, at(b[0], 0))
+				for i := part.first; i < part.end; i += perPointer {
+					g.ADDQ(aCol, a.pointers[i/perPointer])
 				}
-				g.ADDQ(bRow, b)
+				g.ADDQ(bRow, b[0])
 			}
-			pairs := g.count("k")
-			g.SHRQ(operand.U8(1), pairs)
+			pairs, rest := g.rounds(rows, 2)
+			aheadStep := g.count("aheadStep")
 			g.loopIfAny(fmt.Sprint("pair", rows), pairs, func() {
 				g.PREFETCHT1(at(ahead, 0))
 				g.ADDQ(aheadStep, ahead)
-				step()
-				step()
+				step(group{0, rows}, b)
+				step(group{0, rows}, b)
 			})
-			odd := g.count("k")
-			g.ANDQ(operand.U8(1), odd)
-			g.loopIfAny(fmt.Sprint("odd", rows), odd, step)
-			g.subtractSums(rows, c, g.stride("cRow"))
+			g.finish(rows, rest, c, step, b)
 			g.LEAQ(operand.Mem{Base: bTile, Index: g.count("bTile"), Scale: word}, bTile)
 			g.LEAQ(operand.Mem{Base: c, Index: g.count("cTile"), Scale: word}, c)
 		})

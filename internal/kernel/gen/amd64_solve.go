@@ -89,7 +89,7 @@ func (g x86) solveBand() {
 		g.clearSums(g.rows)
 		g.loopIfAny("band", g.count("bands"), func() {
 			for p := range g.rows {
-				g.step(g.rows, func(i int) operand.Mem { return l.entry(i).Offset(p * word) }, at(u, p*g.cols*word))
+				g.step(group{0, g.rows}, func(i int) operand.Mem { return l.entry(i).Offset(p * word) }, at(u, p*g.cols*word))
 			}
 			for _, pointer := range l.pointers {
 				g.ADDQ(operand.U32(g.rows*word), pointer)
@@ -109,6 +109,7 @@ func (g x86) solveBand() {
 			g.solveRow(i, l.entry(i))
 			g.storeSums(i, at(u, i*g.cols*word))
 			unlessNil(piece(rows, i, home), func(row operand.Mem) { g.storeSums(i, row) })
+			prefetch(at(u, (g.rows+i)*g.cols*word))
 			prefetch(piece(next, i, source))
 			unlessNil(piece(next, i, filler), prefetch)
 			unlessNil(piece(next, i, home), prefetch)

@@ -30,7 +30,7 @@ func arm64(t tile) *output {
 	g.absMax()
 	g.prefetch()
 	out := &output{assembly: g.text.Bytes()}
-	out.install(t, "packed", "strided", "moveA", "moveB", "spin", "eliminate", "absMax", "prefetch")
+	out.install(t, nil, "packed", "strided", "moveA", "moveB", "spin", "eliminate", "absMax", "prefetch")
 	return out
 }
 

@@ -22,6 +22,14 @@ type tile struct {
 // vectors returns how many registers one row of the tile takes.
 func (t tile) vectors() int { return t.cols / t.lanes }
 
+// narrower returns the tiles of fewer vectors that can end a strip across C.
+func (t tile) narrower() (tiles []tile) {
+	for cols := t.lanes; cols < t.cols && !t.down; cols += t.lanes {
+		tiles = append(tiles, tile{name: fmt.Sprint(cols, t.name), lanes: t.lanes, rows: t.rows, cols: cols})
+	}
+	return tiles
+}
+
 var (
 	amd64Tiles = []tile{{"AVX2", 4, 4, 12, true}, {"AVX512", 8, 8, 24, false}}
 	neonTile   = tile{"NEON", 2, 6, 8, false}
@@ -74,12 +82,18 @@ func (o *output) declare(suffix string, routines ...string) {
 }
 
 // install declares a tile's routines, and a function that puts them to use.
-func (o *output) install(t tile, routines ...string) {
+func (o *output) install(t tile, narrow []tile, routines ...string) {
 	o.declare(t.name, routines...)
+	for _, n := range narrow {
+		o.declare(n.name, "packed")
+	}
 	fmt.Fprintf(&o.stubs, "// install%s selects the routines for a tile of %d×%d.\n", t.name, t.rows, t.cols)
 	fmt.Fprintf(&o.stubs, "func install%s(r *routines) {\n", t.name)
 	for _, r := range routines {
 		fmt.Fprintf(&o.stubs, "r.%s = %s%s\n", r, r, t.name)
+	}
+	for _, n := range narrow {
+		fmt.Fprintf(&o.stubs, "r.narrow[%d] = packed%s\n", n.cols, n.name)
 	}
 	fmt.Fprintf(&o.stubs, "r.spinFlops = %d\n}\n\n", 2*t.rows*t.cols)
 }
