@@ -37,8 +37,8 @@ func newLayout(n int, at grid.Position, o *Options) layout {
 	rows, cols := at.Axes(o.NB)
 	l := layout{rows: rows.Count(n), cols: cols.Count(n + 1)}
 	// Rows are an odd number of cache lines apart, so that a column of the
-	// matrix spreads over all of the cache's sets.
-	l.stride = (ceilDiv(l.cols, line) | 1) * line
+	// matrix spreads over all of the cache's sets. A tile may run past their end.
+	l.stride = (ceilDiv(l.cols+kernel.TileMultiple-1, line) | 1) * line
 	l.panelCfg = panel.Config{
 		N: n, NB: o.NB, Variant: o.Panel, Route: o.Route, Kernel: o.Kernel,
 		InFlight: min(o.Depth, n) + 1, Align: align,

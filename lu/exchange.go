@@ -113,7 +113,7 @@ func (x *exchange) plan(p *panel.Panel, cols int) {
 func (x *exchange) start(ctx context.Context, i int, pt span) error {
 	s, l := x.s, &x.lanes[i%2]
 	if s.grid.P == 1 {
-		l.part = pt
+		l.part = s.padded(pt, s.kernels[0].PackedCols)
 		return nil
 	}
 	s.clock.enter(&s.progress.Phases.Wait)

@@ -168,6 +168,28 @@ func TestOffsetsPast32Bits(t *testing.T) {
 	})
 }
 
+// Tiles at the right edge run into the rows' padding, and must bring nothing back.
+func TestPaddingChangesNothing(t *testing.T) {
+	sys, o := randomSystem(83), options(16)
+	want := solveOn(t, shape{p: 1, q: 1}, sys, o)
+	for _, on := range []shape{{p: 1, q: 1}, {p: 1, q: 3}, {p: 2, q: 2}} {
+		withSolver(t, on, sys, o, func(ctx context.Context, s *Solver) error {
+			for i := range s.a.Local.Data {
+				s.a.Local.Data[i] = math.NaN()
+			}
+			s.a.Fill(sys.at)
+			if err := s.Solve(ctx); err != nil {
+				return err
+			}
+			got, err := s.Fingerprint(ctx)
+			if got != want.fingerprint {
+				t.Errorf("NaNs in the padding change the fingerprint on %dx%d", on.p, on.q)
+			}
+			return err
+		})
+	}
+}
+
 // On a made-up node of 128 cores, every thread keeps its share of the tiles.
 func TestTilesStayBalanced(t *testing.T) {
 	const threads, rows = 128, 200_000

@@ -42,6 +42,15 @@ func (s *Solver) update(ctx context.Context, p *panel.Panel, first, end int) err
 	return nil
 }
 
+// padded widens a part at the matrix's right edge, since whole tiles are faster
+// than cut ones. They end in the rows' padding, which no result depends on.
+func (s *Solver) padded(pt span, whole func(cols int) int) span {
+	if pt.first+pt.size == s.a.Local.Cols {
+		pt.size = whole(pt.size)
+	}
+	return pt
+}
+
 // stripeRows returns the height of the stripes in which threads own the matrix.
 // Stripes go round the threads, so each keeps its share as the matrix shrinks.
 // They are tall enough to fill huge pages, but a thread has many.
@@ -77,7 +86,7 @@ func (t *updateTiles) multiply(ctx context.Context, p *panel.Panel, pt span) err
 		return nil
 	}
 	s.clock.enter(&s.progress.Phases.Update)
-	t.ctx, t.panel, t.part = ctx, p, pt
+	t.ctx, t.panel, t.part = ctx, p, s.padded(pt, s.kernels[0].UpdateCols)
 	t.top = s.a.Local.Rows - p.Rows
 	t.firstStripe, t.endStripe = t.top/s.stripe, ceilDiv(s.a.Local.Rows, s.stripe)
 	rows, cols := s.kernels[0].Block(p.Width)
