@@ -3,7 +3,7 @@
 
 Both run WR11C2R4 on a 1xQ grid with one rank for each core. The sides take
 turns, test by test. In every round each tries several NBs, and each is then scored at the NB
-with its best median. Takes about twelve minutes on two cores.
+with its best median. Takes about twenty minutes on two cores.
 """
 
 import contextlib
@@ -35,8 +35,8 @@ class Case:
 
 
 CASES = [
-    Case(2000, 5, 19, [64, 96, 128, 160, 192, 256], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
-    Case(8000, 1, 7, [160, 224, 288], [168, 216, 264], {"avx512": 1.3, "avx2": 1.15}),
+    Case(2000, 5, 19, [32, 48, 64, 96, 128, 192], [48, 72, 96, 120, 144, 168], {"avx512": 1.5, "avx2": 1.4}),
+    Case(8000, 1, 15, [96, 128, 192, 256], [144, 192, 240, 288], {"avx512": 1.3, "avx2": 1.15}),
 ]
 
 
