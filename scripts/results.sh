@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes every record in results/ again, and the README's plot. It takes about 75
+# Makes the records in results/ again, and the README's plot. It takes about 75
 # minutes on two cores, and needs the machine to itself. The status is 1 if a target
 # was missed. Needs Debian's netpipe-openmpi and libopenmpi-dev.
 set -euo pipefail
