@@ -63,6 +63,9 @@ func (o *output) compile(ctx *build.Context) *output {
 		err = pass.Compile.Execute(file)
 	}
 	if err == nil {
+		for _, f := range file.Functions() {
+			spellClaims(f)
+		}
 		o.assembly, err = printer.NewGoAsm(printer.Config{}).Print(file)
 		_, o.assembly, _ = bytes.Cut(o.assembly, []byte("\n\n")) // avo's own header
 	}
@@ -106,7 +109,7 @@ func (g x86) address(c gotypes.Component) operand.Mem {
 	return place.Addr
 }
 
-func (g x86) clone(r reg.Register) reg.Register {
+func (g x86) clone(r operand.Op) reg.Register {
 	twin := g.GP64()
 	g.MOVQ(r, twin)
 	return twin

@@ -115,16 +115,19 @@ func (g x86) packed(l loop, bRow int) {
 
 	g.Comment("The outer rounds prefetch C, and the inner ones do not.")
 	inner, rest := g.rounds(g.rows, l.unroll)
-	outer, most := g.GP64(), g.clone(inner)
-	if l.stageC {
-		g.SHRQ(operand.U8(1), most)
-	}
-	g.MOVQ(operand.U32(g.rows), outer)
-	g.CMPQ(most, outer)
-	g.CMOVQLT(most, outer)
-	g.SUBQ(outer, inner)
-	if l.stageC {
+	takeOuter := func() reg.Register {
+		outer := g.GP64()
+		g.MOVQ(operand.U32(g.rows), outer)
+		g.CMPQ(inner, outer)
+		g.CMOVQLT(inner, outer)
 		g.SUBQ(outer, inner)
+		return outer
+	}
+	// A shallow tile goes without the late rounds, since the early ones hide more.
+	earlyRounds, lateRounds := takeOuter(), operand.Mem{}
+	if l.stageC {
+		lateRounds = g.AllocLocal(word) // for want of a register
+		g.MOVQ(takeOuter(), lateRounds)
 	}
 
 	// The pointers run this far ahead, so that more displacements fit a byte.
@@ -157,10 +160,10 @@ func (g x86) packed(l loop, bRow int) {
 		}
 		advance(l.unroll, a, b)
 	}
-	fetchC := func(label string, first operand.Mem, prefetch func(operand.Op)) {
+	fetchC := func(label string, rounds operand.Op, first operand.Mem, prefetch func(operand.Op)) {
 		row := g.GP64()
 		g.LEAQ(first, row)
-		g.loopIfAny(label, g.clone(outer), func() {
+		g.loopIfAny(label, g.clone(rounds), func() {
 			// From the row's end: if it is not aligned, the tile on its left fetched its start.
 			for offset := (g.cols - 1) * g.size(); offset >= 0; offset -= line {
 				prefetch(at(row, offset))
@@ -177,10 +180,10 @@ func (g x86) packed(l loop, bRow int) {
 		if l.stageC {
 			early = g.PREFETCHT1
 		}
-		fetchC("early", at(c, 0).Idx(cAhead, 1), early)
+		fetchC("early", earlyRounds, at(c, 0).Idx(cAhead, 1), early)
 		g.loopIfAny("inner", g.clone(inner), round, g.align(line))
 		if l.stageC {
-			fetchC("late", at(c, 0), g.PREFETCHT0)
+			fetchC("late", lateRounds, at(c, 0), g.PREFETCHT0)
 		}
 		below := g.finish(g.rows, rest, c, func(part group, ab ...reg.Register) {
 			step(0, part, ab[0], ab[1])

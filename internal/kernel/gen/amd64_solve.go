@@ -81,7 +81,7 @@ func (g x86) solveBand() {
 	}
 	prefetch := func(row operand.Mem) {
 		for offset := 0; offset < g.cols*word; offset += line {
-			g.PREFETCHT1(row.Offset(offset))
+			g.claim(row.Offset(offset))
 		}
 	}
 	g.loop("tile", g.count("tiles"), func() {

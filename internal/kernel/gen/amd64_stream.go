@@ -201,7 +201,7 @@ func (g x86) prefetch() {
 	g.ADDQ(operand.U8(line/word-1), lines)
 	g.SHRQ(operand.U8(3), lines)
 	g.loopIfAny("line", lines, func() {
-		g.PREFETCHT1(at(x, 0))
+		g.claim(at(x, 0))
 		g.ADDQ(operand.U8(line), x)
 	})
 	g.RET()

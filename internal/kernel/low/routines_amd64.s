@@ -22,10 +22,9 @@ TEXT ·packedAVX2(SB), NOSPLIT, $0-136
 	ANDQ    $-4, R8
 	SUBQ    R8, R9
 	SHRQ    $0x02, R8
-	MOVQ    R8, R11
 	MOVQ    $0x00000004, R10
-	CMPQ    R11, R10
-	CMOVQLT R11, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
 	SUBQ    R10, R8
 	MOVQ    a_base+16(FP), R11
 	ADDQ    $0x00000080, R11
@@ -900,10 +899,9 @@ TEXT ·packedAVX512(SB), NOSPLIT, $8-136
 	ANDQ    $-4, R8
 	SUBQ    R8, R9
 	SHRQ    $0x02, R8
-	MOVQ    R8, R11
 	MOVQ    $0x00000008, R10
-	CMPQ    R11, R10
-	CMOVQLT R11, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
 	SUBQ    R10, R8
 	MOVQ    a_base+16(FP), R11
 	ADDQ    $0x00000080, R11
@@ -2989,10 +2987,9 @@ TEXT ·packedBF16(SB), NOSPLIT, $8-136
 	ANDQ    $-4, R8
 	SUBQ    R8, R9
 	SHRQ    $0x02, R8
-	MOVQ    R8, R11
 	MOVQ    $0x00000008, R10
-	CMPQ    R11, R10
-	CMOVQLT R11, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
 	SUBQ    R10, R8
 	MOVQ    a_base+16(FP), R11
 	ADDQ    $0x00000080, R11
@@ -3878,13 +3875,15 @@ TEXT ·packedFetchingAVX512(SB), NOSPLIT, $8-136
 	ANDQ    $-4, R8
 	SUBQ    R8, R9
 	SHRQ    $0x02, R8
-	MOVQ    R8, R11
-	SHRQ    $0x01, R11
 	MOVQ    $0x00000008, R10
-	CMPQ    R11, R10
-	CMOVQLT R11, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
 	SUBQ    R10, R8
-	SUBQ    R10, R8
+	MOVQ    $0x00000008, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	SUBQ    R11, R8
+	MOVQ    R11, (SP)
 	MOVQ    a_base+16(FP), R11
 	ADDQ    $0x00000080, R11
 	MOVQ    b_base+40(FP), R12
@@ -4257,7 +4256,7 @@ inner:
 
 inner_done:
 	LEAQ    (CX), R13
-	MOVQ    R10, R14
+	MOVQ    (SP), R14
 	TESTQ   R14, R14
 	JZ      late_done
 	PCALIGN $0x20
@@ -4605,13 +4604,15 @@ TEXT ·packedFetchingBF16(SB), NOSPLIT, $8-136
 	ANDQ    $-4, R8
 	SUBQ    R8, R9
 	SHRQ    $0x02, R8
-	MOVQ    R8, R11
-	SHRQ    $0x01, R11
 	MOVQ    $0x00000008, R10
-	CMPQ    R11, R10
-	CMOVQLT R11, R10
+	CMPQ    R8, R10
+	CMOVQLT R8, R10
 	SUBQ    R10, R8
-	SUBQ    R10, R8
+	MOVQ    $0x00000008, R11
+	CMPQ    R8, R11
+	CMOVQLT R8, R11
+	SUBQ    R11, R8
+	MOVQ    R11, (SP)
 	MOVQ    a_base+16(FP), R11
 	ADDQ    $0x00000080, R11
 	MOVQ    b_base+40(FP), R12
@@ -5176,7 +5177,7 @@ inner:
 
 inner_done:
 	LEAQ    (CX), R13
-	MOVQ    R10, R14
+	MOVQ    (SP), R14
 	TESTQ   R14, R14
 	JZ      late_done
 	PCALIGN $0x20
