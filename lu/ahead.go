@@ -83,7 +83,7 @@ func (s *Solver) beginUpdate(ctx context.Context, j int) error {
 	if err := cmp.Or(s.sendParts(ctx, j, p, first.end()), s.exchange.wait(ctx, s.oldest())); err != nil {
 		return err
 	}
-	few := panelThreads(s.Threads(), s.options.NB, first.size, s.grid.Q)
+	few := panelThreads(s.Threads(), s.options.NB, p.Rows, first.size, s.grid.Q)
 	if few == s.Threads() || p.Rows == 0 {
 		return nil
 	}
@@ -96,12 +96,13 @@ func (s *Solver) beginUpdate(ctx context.Context, j int) error {
 	return s.countUpdate(p, first)
 }
 
-// panelThreads returns how many threads should factor a panel while the others
-// update so many columns: enough to be done first, and in half the time if other
-// process columns wait for it.
-func panelThreads(threads, nb, cols, q int) int {
-	panel := 5 * nb / 2 // it takes as long as an update of so many columns, with its own
-	return min(ceilDiv(threads*min(q, 2)*panel, panel+cols), threads)
+// panelThreads returns how many threads should factor a panel of so many rows
+// while the others update so many columns: enough to be done first, and in half
+// the time if other process columns wait for it, but no more than it has work for.
+func panelThreads(threads, nb, rows, cols, q int) int {
+	const rowsPerThread = 336 // with fewer, meeting at each pivot costs more than a thread saves
+	panel := 5 * nb / 2       // it takes as long as an update of so many columns, with its own
+	return min(ceilDiv(threads*min(q, 2)*panel, panel+cols), max(rows/rowsPerThread, 1), threads)
 }
 
 // rejoin ends the part that beginUpdate began. The clock follows thread 0, so

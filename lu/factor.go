@@ -30,6 +30,7 @@ func (s *Solver) Solve(ctx context.Context) error {
 	s.progress = Progress{Steps: ceilDiv(s.n, s.options.NB)}
 	s.depth, s.stream = min(s.options.Depth, s.progress.Steps), stream{step: -1}
 	s.exchange.panel, s.traced = nil, 0
+	s.exchange.planner.forget()
 	defer s.clock.enter(nil)
 
 	s.report()
@@ -100,8 +101,7 @@ func (s *Solver) factor(ctx context.Context) (outcome, err error) {
 }
 
 // startPanel sets panel k on its way. Its process column first applies the
-// panels that the trailing matrix has not had yet, and factors it, while the
-// threads that are not needed for that get on with the update.
+// panels that the trailing matrix has not had yet, and factors it.
 func (s *Solver) startPanel(ctx context.Context, k int) error {
 	phases, mine := &s.progress.Phases, s.a.Cols.Owns(s.edge(k))
 	if mine {
@@ -114,23 +114,35 @@ func (s *Solver) startPanel(ctx context.Context, k int) error {
 		return err
 	}
 	if mine {
-		if err := s.beginUpdate(ctx, k-s.depth); err != nil {
-			return err
-		}
-		s.clock.enter(&phases.Panel)
-		s.factoring = k
-		p, err := s.panels.Factor(ctx, k, &s.a, s.stop)
-		if err != nil {
-			return err
-		}
-		w, rows := float64(p.Width), float64(s.a.Local.Rows-s.a.Rows.Count(p.First))
-		if err := s.charge(effort.Panel, w*w*max(rows-w/3, 0), w*rows); err != nil {
-			return err
-		}
-		s.hashPanel(Sent, p)
+		return s.factorPanel(ctx, k)
 	}
 	s.clock.enter(&phases.Broadcast)
 	return s.panels.Broadcast(k)
+}
+
+// factorPanel factors and sends panel k, while the threads that are not needed
+// for that get on with the update.
+func (s *Solver) factorPanel(ctx context.Context, k int) error {
+	if err := s.beginUpdate(ctx, k-s.depth); err != nil {
+		return err
+	}
+	phases := &s.progress.Phases
+	s.clock.enter(&phases.Panel)
+	s.factoring = k
+	p, err := s.panels.Factor(ctx, k, &s.a, s.stop)
+	if err != nil {
+		return err
+	}
+	w, rows := float64(p.Width), float64(s.a.Local.Rows-s.a.Rows.Count(p.First))
+	if err := s.charge(effort.Panel, w*w*max(rows-w/3, 0), w*rows); err != nil {
+		return err
+	}
+	s.hashPanel(Sent, p)
+	s.clock.enter(&phases.Broadcast)
+	err = s.panels.Broadcast(k)
+	s.clock.enter(&phases.Exchange)
+	s.exchange.planner.plan(p, s.options.NB) // later, the other threads would wait for it
+	return err
 }
 
 // await returns panel j once it is here.

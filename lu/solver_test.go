@@ -238,3 +238,28 @@ func TestClosedSolverRefuses(t *testing.T) {
 		return err
 	})
 }
+
+// With few panels, the planner still holds the first system's plans when the second needs its own.
+func TestSecondSystemHasItsOwnPivots(t *testing.T) {
+	first, o := randomSystem(20), DefaultOptions()
+	second := slices.Clone(first)
+	slices.Reverse(second)
+	o.NB, o.Threads = 8, 1
+	for _, sh := range []shape{{p: 1, q: 1}, {p: 1, q: 2}, {p: 2, q: 2}} {
+		want := solveOn(t, sh, second, o).fingerprint
+		withSolver(t, sh, first, o, func(ctx context.Context, s *Solver) error {
+			if err := s.Solve(ctx); err != nil {
+				return err
+			}
+			s.Matrix().Fill(second.at)
+			if err := s.Solve(ctx); err != nil {
+				return err
+			}
+			got, err := s.Fingerprint(ctx)
+			if got != want {
+				t.Errorf("%+v: the fingerprint is %x, and %x on a new solver", sh, got, want)
+			}
+			return err
+		})
+	}
+}
