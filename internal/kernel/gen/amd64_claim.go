@@ -13,7 +13,7 @@ const prefetchW = "PREFETCHW"
 // claim prefetches a line for writing. A plain prefetch would leave other cores
 // their copies, and the store would then wait until they gave them up. Haswell
 // takes the instruction for a NOP.
-func (g x86) claim(m operand.Mem) {
+func (g x86) claim(m operand.Op) {
 	g.Instruction(&ir.Instruction{Opcode: prefetchW, Operands: []operand.Op{m}, Inputs: []operand.Op{m}})
 }
 

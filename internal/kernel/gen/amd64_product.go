@@ -179,6 +179,8 @@ func (g x86) packed(l loop, bRow int) {
 		early := g.PREFETCHT0
 		if l.stageC {
 			early = g.PREFETCHT1
+		} else if l.claimC {
+			early = g.claim
 		}
 		fetchC("early", earlyRounds, at(c, 0).Idx(cAhead, 1), early)
 		g.loopIfAny("inner", g.clone(inner), round, g.align(line))

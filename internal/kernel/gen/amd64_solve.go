@@ -64,11 +64,12 @@ const (
 // tiles, so that the arithmetic hides the copies.
 func (g x86) solveBand() {
 	g.begin("solveBand")
+	const slice, rowBytes = 3 * word, 3 * word * int(fields)
 	spacing, uTile, rows, next, column := g.spacing("lRow"), g.base("u"), g.base("rows"), g.base("next"), g.stride("first")
 	// piece returns the tile's part of one of a row's slices.
 	piece := func(rows reg.Register, i int, f field) operand.Mem {
 		base := g.GP64()
-		g.MOVQ(at(rows, (i*int(fields)+int(f))*3*word), base)
+		g.MOVQ(at(rows, i*rowBytes+int(f)*slice), base)
 		return at(base, 0).Idx(column, 1)
 	}
 	labels := 0
@@ -84,10 +85,33 @@ func (g x86) solveBand() {
 			g.claim(row.Offset(offset))
 		}
 	}
+	fetchRow := func(rows reg.Register, i int) {
+		prefetch(piece(rows, i, source))
+		unlessNil(piece(rows, i, filler), prefetch)
+		unlessNil(piece(rows, i, home), prefetch)
+	}
+	// A low tile fetches each of the next rows after its own. So many for a tall tile
+	// would hold up its loads, so it takes them in turn during the product.
+	tall, turn := g.rows > perPointer, g.GP64()
+	takeTurn := func(ifNone string) {
+		g.CMPQ(turn, operand.U32(g.rows*rowBytes))
+		g.JEQ(operand.LabelRef(ifNone))
+		row := g.GP64()
+		g.LEAQ(at(next, 0).Idx(turn, 1), row)
+		fetchRow(row, 0)
+		g.ADDQ(operand.U8(rowBytes), turn)
+	}
 	g.loop("tile", g.count("tiles"), func() {
 		l, u := g.column("l", g.rows, spacing), g.clone(uTile)
+		if tall {
+			g.XORQ(turn, turn)
+		}
 		g.clearSums(g.rows)
 		g.loopIfAny("band", g.count("bands"), func() {
+			if tall {
+				takeTurn("product")
+				g.Label("product")
+			}
 			for p := range g.rows {
 				g.step(group{0, g.rows}, func(i int) operand.Mem { return l.entry(i).Offset(p * word) }, at(u, p*g.cols*word))
 			}
@@ -110,9 +134,15 @@ func (g x86) solveBand() {
 			g.storeSums(i, at(u, i*g.cols*word))
 			unlessNil(piece(rows, i, home), func(row operand.Mem) { g.storeSums(i, row) })
 			prefetch(at(u, (g.rows+i)*g.cols*word))
-			prefetch(piece(next, i, source))
-			unlessNil(piece(next, i, filler), prefetch)
-			unlessNil(piece(next, i, home), prefetch)
+			if !tall {
+				fetchRow(next, i)
+			}
+		}
+		if tall { // the product may have had fewer bands than there are rows
+			g.Label("unfetched")
+			takeTurn("fetched")
+			g.JMP(operand.LabelRef("unfetched"))
+			g.Label("fetched")
 		}
 		g.LEAQ(at(uTile, 0).Idx(g.count("uTile"), word), uTile)
 		g.ADDQ(operand.U32(g.cols*word), column)

@@ -14,6 +14,8 @@ type loop struct {
 	// stageC fetches C into the L2 cache in a tile's first rounds, and into the L1
 	// cache in its last. Otherwise the first rounds fetch it all the way.
 	stageC bool
+	// claimC fetches C for writing instead, on amd64 and without stageC.
+	claimC bool
 }
 
 // aheadEvery is how many steps of k lie between two prefetches for the next strip.
@@ -24,11 +26,11 @@ var plain = loop{unroll: 4}
 
 var (
 	avx512Loops = []loop{
-		{name: "across", unroll: 4},
+		{name: "across", unroll: 4, claimC: true},
 		{name: "fetchU", unroll: 4, fetchB: 768},
 		{name: "fetchLU", unroll: 4, fetchA: 256, fetchB: 768},
 		{name: "fetchLUC", unroll: 4, fetchA: 256, fetchB: 768, stageC: true},
-		{name: "down", down: true, unroll: 4, fetchA: 512, stageC: true},
+		{name: "down", down: true, unroll: 4, claimC: true},
 	}
 	avx2Loops = []loop{
 		{name: "down", down: true, unroll: 4},
