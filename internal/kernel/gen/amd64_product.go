@@ -125,7 +125,7 @@ func (g x86) packed(l loop, bRow int) {
 	}
 	// A shallow tile goes without the late rounds, since the early ones hide more.
 	earlyRounds, lateRounds := takeOuter(), operand.Mem{}
-	if l.stageC {
+	if l.fetchC == staged {
 		lateRounds = g.AllocLocal(word) // for want of a register
 		g.MOVQ(takeOuter(), lateRounds)
 	}
@@ -176,15 +176,10 @@ func (g x86) packed(l loop, bRow int) {
 	rewind("b", b)
 	g.loop("tile", tiles, func() {
 		g.clearSums(g.rows)
-		early := g.PREFETCHT0
-		if l.stageC {
-			early = g.PREFETCHT1
-		} else if l.claimC {
-			early = g.claim
-		}
+		early := map[cFetch]func(operand.Op){direct: g.PREFETCHT0, claimed: g.claim, staged: g.PREFETCHT1}[l.fetchC]
 		fetchC("early", earlyRounds, at(c, 0).Idx(cAhead, 1), early)
 		g.loopIfAny("inner", g.clone(inner), round, g.align(line))
-		if l.stageC {
+		if l.fetchC == staged {
 			fetchC("late", lateRounds, at(c, 0), g.PREFETCHT0)
 		}
 		below := g.finish(g.rows, rest, c, func(part group, ab ...reg.Register) {

@@ -64,7 +64,8 @@ const (
 // tiles, so that the arithmetic hides the copies.
 func (g x86) solveBand() {
 	g.begin("solveBand")
-	const slice, rowBytes = 3 * word, 3 * word * int(fields)
+	const slice = 3 * word
+	const rowBytes = slice * int(fields)
 	spacing, uTile, rows, next, column := g.spacing("lRow"), g.base("u"), g.base("rows"), g.base("next"), g.stride("first")
 	// piece returns the tile's part of one of a row's slices.
 	piece := func(rows reg.Register, i int, f field) operand.Mem {

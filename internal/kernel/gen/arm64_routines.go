@@ -54,7 +54,7 @@ func (g *neon) packed(l loop) {
 		g.clearSums(g.rows)
 		g.op("ADD R19, R4, R15")
 		g.op("LSR $%d, R0, R9", bits.TrailingZeros(uint(l.unroll)))
-		if l.stageC {
+		if l.fetchC == staged {
 			fetchC(2)
 			g.op("LSR $3, R9, R11") // the last eighth of the rounds
 			g.op("SUB R11, R9")

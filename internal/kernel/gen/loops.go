@@ -11,12 +11,17 @@ type loop struct {
 	// fetchA and fetchB are how many bytes ahead of their use the operands are
 	// prefetched into the L1 cache. With 0 that is left to the hardware.
 	fetchA, fetchB int
-	// stageC fetches C into the L2 cache in a tile's first rounds, and into the L1
-	// cache in its last. Otherwise the first rounds fetch it all the way.
-	stageC bool
-	// claimC fetches C for writing instead, on amd64 and without stageC.
-	claimC bool
+	fetchC         cFetch
 }
+
+// A cFetch is a way to prefetch a tile of C.
+type cFetch int
+
+const (
+	direct  cFetch = iota // into the L1 cache, in the tile's first rounds
+	claimed               // the same, but for writing; only amd64 has it
+	staged                // into the L2 cache in the first rounds, and into the L1 cache in the last
+)
 
 // aheadEvery is how many steps of k lie between two prefetches for the next strip.
 const aheadEvery = 4
@@ -26,11 +31,11 @@ var plain = loop{unroll: 4}
 
 var (
 	avx512Loops = []loop{
-		{name: "across", unroll: 4, claimC: true},
+		{name: "across", unroll: 4, fetchC: claimed},
 		{name: "fetchU", unroll: 4, fetchB: 768},
 		{name: "fetchLU", unroll: 4, fetchA: 256, fetchB: 768},
-		{name: "fetchLUC", unroll: 4, fetchA: 256, fetchB: 768, stageC: true},
-		{name: "down", down: true, unroll: 4, claimC: true},
+		{name: "fetchLUC", unroll: 4, fetchA: 256, fetchB: 768, fetchC: staged},
+		{name: "down", down: true, unroll: 4, fetchC: claimed},
 	}
 	avx2Loops = []loop{
 		{name: "down", down: true, unroll: 4},
@@ -40,7 +45,7 @@ var (
 	neonLoops = []loop{
 		{name: "across", unroll: 4},
 		{name: "fetchLU", unroll: 4, fetchA: 256, fetchB: 512},
-		{name: "fetchLUC", unroll: 8, fetchA: 256, fetchB: 512, stageC: true},
+		{name: "fetchLUC", unroll: 8, fetchA: 256, fetchB: 512, fetchC: staged},
 		{name: "down", down: true, unroll: 4, fetchA: 384},
 	}
 )

@@ -13,7 +13,7 @@ const strip = 48
 // AVX-512's have a second, with the prefetches that Intel's cores gain from.
 var (
 	lowAVX2   = tile{"AVX2", 4, 4, 24, []loop{{down: true, unroll: 4}}, fp32}
-	lowAVX512 = tile{"AVX512", 8, 8, 48, []loop{{unroll: 4}, {name: "fetching", unroll: 4, fetchA: 256, fetchB: 768, stageC: true}}, fp32}
+	lowAVX512 = tile{"AVX512", 8, 8, 48, []loop{{unroll: 4}, {name: "fetching", unroll: 4, fetchA: 256, fetchB: 768, fetchC: staged}}, fp32}
 	lowBF16   = tile{"BF16", 8, 8, 48, lowAVX512.loops, bf16}
 	lowNEON   = tile{"NEON", 2, 6, 16, []loop{{unroll: 4}}, fp32}
 )
